@@ -1,0 +1,34 @@
+"""Find images by what they look like."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Both are read once, when their library loads, so they are set before anything else is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from lookalike.collection import Collection
+    from lookalike.errors import LookalikeError
+    from lookalike.images.box import Box
+    from lookalike.search.hits import Hit
+    from lookalike.search.query import Region
+
+__version__ = "0.1.0"
+__all__ = ["Box", "Collection", "Hit", "LookalikeError", "Region"]
+
+_HOMES = {
+    "Box": "images.box",
+    "Collection": "collection",
+    "Hit": "search.hits",
+    "LookalikeError": "errors",
+    "Region": "search.query",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that a worker process loads only the part it runs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lookalike' has no attribute {name!r}")
+    return getattr(import_module(f"lookalike.{_HOMES[name]}"), name)

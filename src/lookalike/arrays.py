@@ -1,0 +1,40 @@
+"""Array types, and the operations on them that every layer needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Pixels: TypeAlias = NDArray[Any]
+"""Upright sRGB: ``uint8`` of shape ``(height, width, 3)``."""
+
+
+def lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def unit(vectors: Array) -> Array:
+    """Scale each vector along the last axis to length one, as float32. Zero stays zero."""
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.maximum(lengths(vectors), 1e-12)[..., None]
+
+
+def best(scores: Array, count: int) -> Array:
+    """Positions of the ``count`` highest scores, highest first."""
+    if count >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    chosen = np.sort(np.argpartition(-scores, count)[:count])
+    return chosen[np.argsort(-scores[chosen], kind="stable")]
+
+
+def places_in_group(groups: Array) -> Array:
+    """For each item, how many of its group come before it."""
+    order = np.argsort(groups, kind="stable")
+    places = np.empty(len(groups), np.int64)
+    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
+def sigmoid(values: Array) -> Array:
+    return (1 + np.tanh(values / 2)) / 2

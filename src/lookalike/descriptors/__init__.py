@@ -1,0 +1,1 @@
+"""From pixels to vectors. `color`, `shape` and `texture` are pure functions on arrays."""

@@ -1,0 +1,114 @@
+"""The table of hand-made descriptors, and the description that they make together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+
+import cv2
+import numpy as np
+
+from lookalike.arrays import Array, Pixels
+from lookalike.descriptors import color, shape, texture
+from lookalike.descriptors.description import GRID, LEAVES, Description
+from lookalike.images.picture import resize, to_grey
+
+VERSION = "handmade-1"
+"""Change it whenever the values below change, so that old and new ones are never mixed."""
+# Every image is squeezed to this square, so that copies of any size get the same values.
+# A larger side sees finer texture and costs time with its square.
+SIDE = 128
+
+
+class Planes:
+    """The working image, and the maps that several descriptors share."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        # Halving exactly is OpenCV's fast path, and the first step is too short to alias much.
+        self.pixels = resize(cv2.resize(pixels, (2 * SIDE, 2 * SIDE)), SIDE, SIDE)
+        grey = to_grey(self.pixels)
+        self.gradient = shape.gradient_norm(grey)
+        self.leaf_energies = np.array([_leaf_means(e) for e in texture.energy_maps(grey)])
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """``compute`` returns values on a scale where equal steps matter equally.
+
+    ``typical`` and ``spread`` are rough guesses at their mean and standard deviation. They stand in
+    for the collection's own statistics while it has few images.
+    """
+
+    name: str
+    aspect: str
+    length: int
+    compute: Callable[[Planes], Array]
+    typical: float
+    spread: float
+    weight: float
+    """Its say among the hand-made descriptors."""
+    weight_beside_model: float
+    """Its say when the model's embedding has 1. More favours the same object over the same kind."""
+    in_paper: bool = True
+    is_histogram: bool = False
+    """A histogram is stored as its square root."""
+
+
+def _gradient_summary(planes: Planes) -> Array:
+    return np.log1p(np.ravel(cv2.meanStdDev(planes.gradient)))
+
+
+HU_DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])
+
+
+def compact_moments(plane: Array) -> Array:
+    """Hu's invariants on one logarithmic scale, without the signs, which are noise when small."""
+    return np.log(np.abs(shape.hu_moments(plane)) ** (1 / HU_DEGREES) + 1e-8)
+
+
+# fmt: off
+DESCRIPTORS = (
+    # name, aspect, length, compute, typical, spread, weight, weight beside a model
+    Descriptor("average", "color", 3, lambda p: color.color_average(p.pixels), 115, 45, 0.25, 0),
+    Descriptor("histograms", "color", 48, lambda p: color.color_histograms(p.pixels) ** 0.5, 0.2, 0.13, 1.5, 0, is_histogram=True),
+    Descriptor("hsv", "color", 108, lambda p: color.hsv_histogram(p.pixels) ** 0.5, 0.03, 0.08, 3, 0.1, is_histogram=True, in_paper=False),
+    Descriptor("gradient", "shape", 2, _gradient_summary, 4.2, 0.5, 0.25, 0.01),
+    Descriptor("projections", "shape", 32, lambda p: shape.sobel_projections(p.gradient) ** 0.5, 0.4, 0.1, 0.75, 0),
+    Descriptor("moments", "shape", 7, lambda p: compact_moments(p.gradient), -9, 1, 0.25, 0.005),
+    Descriptor("wavelets", "texture", 7, lambda p: np.log1p(p.leaf_energies.mean(axis=1)), 6, 1, 0.75, 0.015),
+)
+# fmt: on
+_ENDS = list(accumulate(descriptor.length for descriptor in DESCRIPTORS))
+COLUMNS = {d: slice(end - d.length, end) for d, end in zip(DESCRIPTORS, _ENDS, strict=True)}
+LENGTH = _ENDS[-1]
+
+# A leaf holds only means, so that a parent is the mean of its children.
+LEAF_COLUMNS = {"color": slice(0, 15), "shape": slice(15, 16), "texture": slice(16, 23)}
+LEAF_LENGTH = 23
+_LEAF_SAMPLES = SIDE // GRID // 2
+_LEAF_OF_SAMPLE = (
+    np.arange(LEAVES).reshape(GRID, GRID).repeat(_LEAF_SAMPLES, 0).repeat(_LEAF_SAMPLES, 1)
+)
+_FIRST_BIN = _LEAF_OF_SAMPLE[..., None] * 12 + np.array([0, 4, 8])
+
+
+def describe(pixels: Pixels) -> Description:
+    planes = Planes(pixels)
+    vector = np.concatenate([descriptor.compute(planes).ravel() for descriptor in DESCRIPTORS])
+    return Description(VERSION, vector.astype(np.float16), _leaves(planes))
+
+
+def _leaves(planes: Planes) -> Array:
+    """For each leaf: mean colour, 4-bin histograms, gradient and wavelet energies, each near 0..1."""
+    quarters = resize(planes.pixels, SIDE // 2, SIDE // 2) >> 6
+    counts = np.bincount((_FIRST_BIN + quarters).ravel(), minlength=LEAVES * 12)
+    columns = [
+        _leaf_means(planes.pixels).reshape(LEAVES, 3) / 255,
+        counts.reshape(LEAVES, 12) / _LEAF_SAMPLES**2,
+        np.log1p(_leaf_means(planes.gradient))[:, None] / 6,
+        np.log1p(planes.leaf_energies.T) / 8,
+    ]
+    return np.concatenate(columns, axis=1).astype(np.float16)
+
+
+def _leaf_means(plane: Array) -> Array:
+    return cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel()

@@ -1,0 +1,73 @@
+"""The table of models."""
+
+from dataclasses import dataclass, field
+
+DEFAULT_MODEL = "dinov2-small"
+NO_MODEL = "none"
+WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    architecture: str
+    repository: str
+    revision: str
+    files: dict[str, str] = field(compare=False)
+    """The publisher's files, with their SHA-256."""
+    width: int
+    side: int
+    """The whole frame is squeezed to a square of this many pixels."""
+    patch: int
+    float_layers: str = "^$"
+    """A pattern for the layers that lose too much in int8."""
+    edition: int = 1
+    """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
+
+    @property
+    def version(self) -> str:
+        return f"{self.name}-{self.edition}"
+
+    @property
+    def reads_text(self) -> bool:
+        return TOKENIZER in self.files
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model(
+            "dinov2-small",
+            "dinov2",
+            "facebook/dinov2-small",
+            "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            {WEIGHTS: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
+            width=384,
+            side=168,
+            patch=14,
+        ),
+        Model(
+            "dinov2-base",
+            "dinov2",
+            "facebook/dinov2-base",
+            "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+            {WEIGHTS: "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"},
+            width=768,
+            side=224,
+            patch=14,
+        ),
+        Model(
+            "siglip2-base",
+            "siglip",
+            "google/siglip2-base-patch16-224",
+            "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+            {
+                WEIGHTS: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+                TOKENIZER: "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+            },
+            width=768,
+            side=224,
+            patch=16,
+        ),
+    )
+}

@@ -1,0 +1,66 @@
+"""Getting the publisher's files, and turning them into cached graphs."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from safetensors import safe_open
+
+from lookalike.atomic import replacing
+from lookalike.descriptors.neural.architectures import TOWERS
+from lookalike.descriptors.neural.graph import Graph
+from lookalike.descriptors.neural.models import TOKENIZER, WEIGHTS, Model
+from lookalike.errors import LookalikeError
+
+
+def build(model: Model, folder: Path) -> None:
+    """Write everything that the model needs into ``folder``, the image graph last."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if model.reads_text:
+        with replacing(folder / TOKENIZER) as scratch:
+            shutil.copyfile(fetch(model, TOKENIZER), scratch)
+    for tower in reversed(TOWERS[model.architecture]):
+        with replacing(folder / f"{tower}.onnx") as scratch:
+            scratch.write_bytes(build_graph(model, tower))
+
+
+def build_graph(model: Model, tower: str) -> bytes:
+    with safe_open(fetch(model, WEIGHTS), "numpy") as checkpoint:
+        graph = Graph(checkpoint.get_tensor, model.float_layers)
+        return TOWERS[model.architecture][tower](graph, model)
+
+
+def fetch(model: Model, name: str) -> Path:
+    supplied = os.environ.get("LOOKALIKE_WEIGHTS")
+    path = Path(supplied).expanduser() / model.name / name if supplied else _download(model, name)
+    if not path.is_file():
+        raise LookalikeError(f"{path} does not exist. {_advice(model)}")
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != model.files[name]:
+            raise LookalikeError(
+                f"{path} is damaged or is not the file of {model.name}. Delete it. {_advice(model)}"
+            )
+    return path
+
+
+def _download(model: Model, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(
+            hf_hub_download(model.repository, name, revision=model.revision, etag_timeout=5)
+        )
+    except Exception as error:  # The hub client's errors depend on its version and HTTP library.
+        cause = getattr(error, "strerror", None) or "is this machine offline?"
+        raise LookalikeError(
+            f"The model {model.name} could not be downloaded ({cause}). {_advice(model)}"
+        ) from error
+
+
+def _advice(model: Model) -> str:
+    return (
+        f"To work without a model, use --model none. To supply it, copy {' and '.join(model.files)} "
+        f"from https://huggingface.co/{model.repository} into FOLDER/{model.name}/ "
+        "and set LOOKALIKE_WEIGHTS=FOLDER."
+    )

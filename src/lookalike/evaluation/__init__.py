@@ -1,0 +1,1 @@
+"""Measuring how well methods and descriptors retrieve labelled images."""

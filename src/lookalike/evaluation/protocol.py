@@ -1,0 +1,177 @@
+"""Running queries as `search` would, and scoring them."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from lookalike.arrays import Array
+from lookalike.errors import require_positive
+from lookalike.evaluation import metrics
+from lookalike.evaluation.ground_truth import GroundTruth
+from lookalike.evaluation.results import FIGURES, Evaluation, Result
+from lookalike.learning.categories import Categories
+from lookalike.learning.classifier import Classifier
+from lookalike.retrieval import quiptree
+from lookalike.retrieval.ranking import rank, suggest
+from lookalike.search.corpus import Corpus
+from lookalike.search.examples import stored_example
+from lookalike.search.query import Example, Query, check_choices
+
+# Every query ranks the whole collection, so a large one is queried with a sample.
+MOST_QUERIES = 2000
+TIMED_QUERIES, FEEDBACK_QUERIES = 30, 60
+ROUNDS, MARKS = 3, 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method on one split: the images that are searched, and what was learnt from the rest."""
+
+    truth: GroundTruth
+    corpus: Corpus
+    queries: Array
+    method: str
+    by: str
+    classifier: Callable[[], Classifier]
+
+    @cached_property
+    def class_of(self) -> Array:
+        """By content."""
+        table = np.full(self.truth.contents.max() + 1, -1)
+        table[self.truth.contents] = self.truth.classes
+        return table
+
+    def example(self, content: int) -> Example:
+        entry = self.corpus.catalog.entries_of([content], None)[content][0]
+        return stored_example(entry, None, self.corpus)
+
+    def query(self, content: int, top: int) -> Query:
+        return Query([self.example(content)], by=self.by, method=self.method, top=top)
+
+    def measure(self, content: int) -> tuple[list[float], Array, int]:
+        """One query's `FIGURES`, its precision curve, and the class that it was given."""
+        query = self.query(content, len(self.corpus))
+        ranked = rank(query, self.corpus, self.classifier).contents
+        classes = self.class_of[ranked[ranked != content]]
+        relevant = classes == self.class_of[content]
+        given = classes[0]
+        if self.method == "svm":
+            given = self.classifier().decide(query.like[0].features).argmax()
+        figures = [
+            metrics.average_precision(relevant),
+            metrics.precision_at(relevant, 20),
+            metrics.precision_at(relevant, 50),
+            metrics.recall_at(relevant, 50),
+            metrics.precision_at(np.append(True, relevant), 50),
+            float(given == self.class_of[content]),
+        ]
+        return figures, metrics.precision_curve(relevant), int(given)
+
+    def cost(self) -> tuple[float, float | None]:
+        """Seconds for a query's best 50, and the share of comparisons that the QUIP-tree saves."""
+        queries = [self.query(content, 50) for content in self.queries[:TIMED_QUERIES].tolist()]
+        start = time.perf_counter()
+        for query in queries:
+            rank(query, self.corpus, self.classifier)
+        seconds = (time.perf_counter() - start) / len(queries)
+        if self.method != "quiptree":
+            return seconds, None
+        return seconds, float(np.mean([quiptree.answer(q, self.corpus)[0].saved for q in queries]))
+
+    def feedback(self, content: int) -> list[float]:
+        """Average precision before and after each round of marks, on images never shown.
+
+        ``auto`` is shown the images that it asks about, and ``nearest`` (Rocchio) its best hits.
+        """
+        query, rankings, shown = self.query(content, len(self.corpus)), [], [content]
+        for number in range(ROUNDS + 1):
+            ranking = rank(query, self.corpus, self.classifier)
+            rankings.append(ranking.contents)
+            if number == ROUNDS:
+                break
+            asked = suggest(query, ranking, MARKS) if self.method == "auto" else ranking
+            for other in asked.contents[~np.isin(asked.contents, shown)][:MARKS].tolist():
+                is_right = self.class_of[other] == self.class_of[content]
+                (query.like if is_right else query.unlike).append(self.example(other))
+                shown.append(other)
+        unseen = [self.class_of[r[~np.isin(r, shown)]] == self.class_of[content] for r in rankings]
+        return [
+            metrics.average_precision(relevant) if relevant.any() else 1.0 for relevant in unseen
+        ]
+
+
+def evaluate(
+    corpus: Corpus,
+    truth: GroundTruth,
+    *,
+    methods: Sequence[str],
+    by: Sequence[str],
+    kernel: str,
+    splits: int,
+    seed: int,
+    feedback: bool,
+) -> Evaluation:
+    """With ``svm`` among the methods, all are scored on the same held-out halves."""
+    require_positive("splits", splits)
+    check_choices(by, methods)
+    nothing = np.zeros(len(truth.contents), bool)
+    masks = truth.splits(corpus, splits, seed) if "svm" in methods else [nothing]
+
+    def trial(training: Array, method: str, aspect: str) -> Trial:
+        labels = [label for label, chosen in zip(truth.labels, training, strict=True) if chosen]
+        classifier = cache(
+            lambda: Categories.train(labels, corpus, kernel=kernel, by=aspect).classifiers[0]
+        )
+        held_out = truth.contents[~training]
+        queries = np.random.default_rng(seed).permutation(held_out)[:MOST_QUERIES]
+        return Trial(truth, corpus.only(held_out), queries, method, aspect, classifier)
+
+    evaluation = Evaluation()
+    for aspect in dict.fromkeys(by):
+        for method in dict.fromkeys(methods):
+            result = _summarise(truth, (trial(mask, method, aspect) for mask in masks))
+            if feedback and method in ("auto", "nearest"):
+                first = trial(masks[0], method, aspect)
+                rounds = [first.feedback(c) for c in first.queries[:FEEDBACK_QUERIES].tolist()]
+                result = replace(result, ap_by_round=np.mean(rounds, axis=0).tolist())
+            evaluation[f"{method}/{aspect}" if len(set(by)) > 1 else method] = result
+    return evaluation
+
+
+def _summarise(truth: GroundTruth, trials: Iterable[Trial]) -> Result:
+    figures, true, costs = [], [], []
+    curves: list[Array] = []
+    given: list[int] = []
+    for trial in trials:
+        rows, split_curves, classes = zip(*map(trial.measure, trial.queries.tolist()), strict=True)
+        figures.append(np.array(rows))
+        curves += split_curves
+        given += classes
+        true += trial.class_of[trial.queries].tolist()
+        costs.append(trial.cost())
+    by_split = np.array([rows.mean(axis=0) for rows in figures])
+    every, of_class = np.concatenate(figures), np.array(true)
+    confusion = np.zeros((len(truth.names),) * 2, int)
+    np.add.at(confusion, (true, given), 1)
+    seconds, saved = zip(*costs, strict=True)
+
+    def named(values: Array) -> dict[str, float]:
+        return dict(zip(FIGURES, values.tolist(), strict=True))
+
+    return Result(
+        **named(by_split.mean(axis=0)),  # type: ignore[arg-type]
+        spread=named(by_split.std(axis=0)),
+        queries=len(every),
+        splits=len(figures),
+        seconds_per_query=float(np.mean(seconds)),
+        per_class={
+            name: named(every[of_class == c].mean(axis=0)) if c in true else {}
+            for c, name in enumerate(truth.names)
+        },
+        confusion=confusion.tolist(),
+        precision_by_recall=np.mean(curves, axis=0).tolist(),
+        comparisons_saved=None if saved[0] is None else float(np.mean(saved)),
+    )

@@ -1,0 +1,1 @@
+"""Find files, and turn them into upright sRGB pixels."""

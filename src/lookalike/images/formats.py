@@ -1,0 +1,151 @@
+"""Readers for what Pillow cannot read, or reads with lost bits. Each returns an 8-bit image."""
+
+import io
+import re
+import struct
+from importlib import import_module
+from types import ModuleType
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from lookalike.errors import MissingExtraError, UnreadableImageError
+from lookalike.images.limits import check_size, room_for
+from lookalike.images.srgb import from_samples
+
+DAMAGED = "the file is damaged or cut short"
+ORIENTATION = 0x0112
+# LibRaw's flip codes, as EXIF orientations.
+RAW_ORIENTATIONS = {3: 3, 5: 8, 6: 6}
+
+
+def _extra(module: str, kind: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingExtraError(kind, extra) from None
+
+
+def read_raw(file: BinaryIO, area: int | None) -> tuple[Image.Image, tuple[int, int]]:
+    """A camera RAW file and its upright size. The embedded preview serves if it is large enough."""
+    rawpy = _extra("rawpy", "RAW", "raw")
+    with rawpy.imread(file) as raw:
+        width, height, flip = raw.sizes.width, raw.sizes.height, raw.sizes.flip
+        check_size(width, height)
+        size = (height, width) if flip in (5, 6) else (width, height)
+        if area and (preview := _raw_preview(rawpy, raw, area)):
+            preview.getexif()[ORIENTATION] = RAW_ORIENTATIONS.get(flip, 1)
+            return preview, size
+        with room_for(width, height):
+            half = bool(area and width * height >= 4 * area)
+            return Image.fromarray(raw.postprocess(use_camera_wb=True, half_size=half)), size
+
+
+def _raw_preview(rawpy: ModuleType, raw: Any, area: int) -> Image.Image | None:
+    try:
+        thumb = raw.extract_thumb()
+    except rawpy.LibRawError:
+        return None
+    if thumb.format != rawpy.ThumbFormat.JPEG:
+        return None
+    preview = Image.open(io.BytesIO(thumb.data), formats=["JPEG"])
+    same_shape = abs(preview.width / preview.height * raw.sizes.height / raw.sizes.width - 1) < 0.03
+    return preview if same_shape and preview.width * preview.height >= area else None
+
+
+def read_dicom(file: BinaryIO) -> Image.Image:
+    pydicom = _extra("pydicom", "DICOM", "dicom")
+    header = pydicom.dcmread(file, stop_before_pixels=True)
+    if "Rows" not in header:
+        raise UnreadableImageError("this DICOM file holds no image")
+    check_size(header.Columns, header.Rows)
+    file.seek(0)
+    with room_for(header.Columns, header.Rows):
+        try:
+            samples = pydicom.pixels.pixel_array(file, index=0)
+        except RuntimeError:
+            _extra("pylibjpeg", "Compressed DICOM", "dicom")
+            raise
+        if header.PhotometricInterpretation == "PALETTE COLOR":
+            samples = pydicom.pixels.apply_color_lut(samples, header)
+        elif samples.ndim == 2:
+            samples = pydicom.pixels.apply_modality_lut(samples, header)
+        image = from_samples(samples)
+    inverted = header.PhotometricInterpretation == "MONOCHROME1"
+    return image.point(lambda level: 255 - level) if inverted else image
+
+
+def read_jpeg_xl(file: BinaryIO) -> Image.Image:
+    imagecodecs = _extra("imagecodecs", "JPEG XL", "jxl")
+    data = file.read()
+    size = _jpeg_xl_size(data)
+    check_size(*size)
+    with room_for(*size):
+        samples = imagecodecs.jpegxl_decode(data)
+        return from_samples(samples[0] if samples.ndim == 4 else samples)
+
+
+def _jpeg_xl_size(data: bytes) -> tuple[int, int]:
+    """The stream's SizeHeader (ISO/IEC 18181-1), which imagecodecs does not expose."""
+    start = re.search(rb"(?s)(^|jxlc|jxlp....)\xff\x0a", data)
+    if not start:
+        raise UnreadableImageError(DAMAGED)
+    bits = int.from_bytes(data[start.end() : start.end() + 9], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    small = take(1)
+
+    def length() -> int:
+        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    height = length()
+    ratio = (0, 1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)[take(3)]
+    return int(height * ratio) or length(), height
+
+
+def read_bitfield_bmp(file: BinaryIO) -> Image.Image:
+    """A BMP with unusual channel masks, which Pillow refuses and OpenCV reads in wrong colours."""
+    start, width, height, depth, compression, *masks = struct.unpack(
+        "<10xI4xii2xHI20x3I", file.read(66)
+    )
+    if compression != 3 or depth not in (16, 32):
+        raise UnreadableImageError("this kind of BMP is not supported")
+    check_size(width, abs(height))
+    file.seek(start)
+    stride = (width * depth + 31) // 32 * 4
+    rows = np.frombuffer(file.read(stride * abs(height)), f"<u{depth // 8}")
+    words = rows.reshape(abs(height), -1)[:: -1 if height > 0 else 1, :width]
+    planes = [((words & mask) * (255 / mask)).round().astype(np.uint8) for mask in masks]
+    return Image.fromarray(np.dstack(planes))
+
+
+def read_scientific_tiff(file: BinaryIO) -> Image.Image:
+    """The first page of a TIFF file with any sample type, band count or compression."""
+    tifffile = _extra("tifffile", "Scientific TIFF", "tiff")
+    _extra("imagecodecs", "Scientific TIFF", "tiff")
+    with tifffile.TiffFile(file, name="image") as tiff:
+        page = tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        with room_for(page.imagewidth, page.imagelength):
+            # The shape is (planes, depth, rows, columns, interleaved samples).
+            planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+            samples = np.concatenate(list(planes), axis=2)
+            has_alpha = any(kind in (1, 2) for kind in page.extrasamples[:1])
+            image = from_samples(samples, has_alpha=has_alpha)
+        image.info["icc_profile"] = page.tags.valueof("InterColorProfile")
+        image.getexif()[ORIENTATION] = int(page.tags.valueof("Orientation", 1))
+        return image
+
+
+def read_deep_colour(file: BinaryIO) -> Image.Image:
+    """16-bit colour PNG or TIFF, of which Pillow keeps only the high byte."""
+    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise UnreadableImageError(DAMAGED)
+    return from_samples(samples[..., [2, 1, 0, 3][: samples.shape[2]]])

@@ -1,0 +1,30 @@
+"""How large an image may be, and how many large ones are in memory at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lookalike.errors import UnreadableImageError
+from lookalike.home import cache_folder
+
+MAX_PIXELS = 256_000_000
+# Decodes above this size take turns across all workers. Lower saves memory and idles more cores.
+SHARED_PIXELS = 32_000_000
+
+
+def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
+    if width * height > limit:
+        raise UnreadableImageError(
+            f"{width}x{height} pixels is over the limit of {limit // 10**6} megapixels"
+        )
+
+
+@contextmanager
+def room_for(width: int, height: int) -> Iterator[None]:
+    """Wait until a decode of this size may run. The system frees the turn if the decoder crashes."""
+    if width * height <= SHARED_PIXELS:
+        yield
+        return
+    from filelock import FileLock
+
+    with FileLock(cache_folder() / "large-image.lock"):
+        yield

@@ -1,0 +1,82 @@
+"""Decoded pixels, and the ways in which they are cut and resized."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lookalike.arrays import Array, Pixels
+from lookalike.images.box import Box
+
+# Images are described at about 384x288. A limit on area rather than on the longer side keeps
+# panoramas and strips legible. More pixels would cost decoding time and thumbnail bytes.
+WORKING_AREA = 384 * 288
+LONGEST_SIDE = 8192
+# Neighbouring tiles share this much, so that a detail cut by one tile's edge is whole in the next.
+TILE_OVERLAP = 0.25
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Pixels, possibly reduced, with the upright size of the original."""
+
+    pixels: Pixels
+    width: int
+    height: int
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    def crop(self, box: Box) -> "Picture":
+        """The part under ``box``, which is in pixels of the original."""
+        box = box.inside(self.width, self.height)
+        rows, columns = self.pixels.shape[:2]
+        x, y, width, height = box.scaled(columns / self.width, rows / self.height)
+        x, y = min(x, columns - 1), min(y, rows - 1)
+        return Picture(self.pixels[y : y + height, x : x + width], box.width, box.height)
+
+    def reduced(self, area: int = WORKING_AREA) -> "Picture":
+        return Picture(shrink(self.pixels, area), self.width, self.height)
+
+    def tiles(self, side: int) -> Iterator[Box]:
+        """Overlapping squares that cover the picture; none if it fits in one."""
+        if max(self.width, self.height) > side:
+            for y in _tile_starts(self.height, side):
+                for x in _tile_starts(self.width, side):
+                    yield Box(x, y, min(side, self.width), min(side, self.height))
+
+
+def _tile_starts(length: int, side: int) -> list[int]:
+    slack = max(0, length - side)
+    count = math.ceil(slack / (side * (1 - TILE_OVERLAP))) + 1
+    return [round(start) for start in np.linspace(0, slack, count)]
+
+
+def fitted_size(width: int, height: int, area: int) -> tuple[int, int]:
+    """The size with this shape and at most about ``area`` pixels. Never larger than the original."""
+    scale = min(1, math.sqrt(area / (width * height)), LONGEST_SIDE / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def shrink(pixels: Array, area: int) -> Array:
+    height, width = pixels.shape[:2]
+    return resize(pixels, *fitted_size(width, height, area))
+
+
+def resize(pixels: Array, width: int, height: int) -> Array:
+    """Resample without aliasing, to any shape."""
+    rows, columns = pixels.shape[:2]
+    if (columns, rows) == (width, height):
+        return pixels
+    if columns <= width and rows <= height:
+        return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
+    between = min(columns, width), min(rows, height)
+    return resize(cv2.resize(pixels, between, interpolation=cv2.INTER_AREA), width, height)
+
+
+def to_grey(pixels: Pixels) -> Array:
+    """Rec. 601 luma, as ``uint8``."""
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

@@ -1,0 +1,78 @@
+"""Contact sheets."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from lookalike.arrays import Pixels
+from lookalike.atomic import replacing
+from lookalike.errors import UsageError
+from lookalike.images.box import Box
+from lookalike.images.picture import Picture
+
+CELL, CAPTION, GAP = 220, 22, 10
+MOST_CELLS = 1200
+SOFTWARE, MARK = 0x0131, "Lookalike contact sheet"
+PAPER, INK, ACCENT = "#f4f4f2", "#222222", "#ff2d78"
+
+
+@dataclass(frozen=True)
+class Cell:
+    picture: Picture
+    caption: str
+    box: Box | None = None
+
+
+def save_sheet(cells: Sequence[Cell], path: Path) -> None:
+    """Write a PNG or JPEG file. It replaces an earlier sheet, and never any other file."""
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise UsageError(f"A contact sheet's name ends in .png or .jpg; got {path}.")
+    if len(cells) > MOST_CELLS:
+        raise UsageError(f"A contact sheet holds at most {MOST_CELLS} images; lower --top.")
+    if path.exists() and not _is_sheet(path):
+        raise UsageError(f"{path} exists and is not a contact sheet. Choose another name.")
+    exif = Image.Exif()
+    exif[SOFTWARE] = MARK
+    with replacing(path) as scratch:
+        contact_sheet(cells).save(scratch, exif=exif, quality=90)
+
+
+def _is_sheet(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=["PNG", "JPEG"]) as image:
+            return image.getexif().get(SOFTWARE) == MARK
+    except OSError:
+        return False
+
+
+def contact_sheet(cells: Sequence[Cell], columns: int = 6) -> Image.Image:
+    columns = max(1, min(columns, len(cells)))
+    across, down = CELL + GAP, CELL + CAPTION + GAP
+    rows = math.ceil(len(cells) / columns)
+    sheet = Image.new("RGB", (GAP + columns * across, GAP + rows * down), PAPER)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
+    for number, cell in enumerate(cells):
+        left, top = GAP + number % columns * across, GAP + number // columns * down
+        image = Image.fromarray(framed(cell))
+        sheet.paste(image, (left + (CELL - image.width) // 2, top + CELL - image.height))
+        caption = cell.caption
+        while pen.textlength(caption, font) > CELL:
+            caption = caption[:-4] + "..."
+        pen.text((left + CELL / 2, top + CELL + 4), caption, INK, font, anchor="ma")
+    return sheet
+
+
+def framed(cell: Cell) -> Pixels:
+    """The cell's picture at the size of a cell, with its box drawn in."""
+    picture = cell.picture
+    scale = CELL / max(picture.width, picture.height)
+    image = Image.fromarray(picture.pixels).resize(picture.box.scaled(scale, scale)[2:])
+    if cell.box:
+        x, y, width, height = cell.box.scaled(scale, scale)
+        outline = (x, y, x + max(4, width) - 1, y + max(4, height) - 1)
+        ImageDraw.Draw(image).rectangle(outline, outline=ACCENT, width=2)
+    return np.asarray(image)

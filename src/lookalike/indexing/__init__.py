@@ -1,0 +1,1 @@
+"""Bringing the catalog into line with the disk."""

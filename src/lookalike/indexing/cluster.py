@@ -1,0 +1,114 @@
+"""Running tasks on a Dask cluster whose workers see the same folders at the same paths."""
+
+import os
+import socket
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from itertools import islice
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from lookalike import __version__
+from lookalike.errors import LookalikeError
+from lookalike.indexing.local import give_up
+from lookalike.indexing.work import Task, perform
+from lookalike.store.scan import Outcome
+
+# Dask spends about a millisecond on each of its tasks, so each one carries several files.
+BATCH = 8
+# Batches in flight for each worker thread. More would only hold more results in memory.
+AHEAD = 3
+CONNECT_SECONDS, NO_WORKER_SECONDS = 10, 60
+
+
+def _perform_all(tasks: list[Task], roots: Sequence[str], version: str) -> list[Outcome]:
+    """Runs on a worker. The model is fetched and loaded once for each of its processes."""
+    worker = f"The worker on {socket.gethostname()}"
+    if version != __version__:
+        raise LookalikeError(
+            f"{worker} has Lookalike {__version__}, not {version}. Install the same."
+        )
+    for root in roots:
+        if any(Path(task.path).is_relative_to(root) for task in tasks) and not _has_files(root):
+            raise LookalikeError(
+                f"{worker} cannot see {root}. Mount the folder at that same path on every worker."
+            )
+    return [perform(task) for task in tasks]
+
+
+def _has_files(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as listing:
+            return any(True for _ in listing)
+    except OSError:
+        return False
+
+
+class ClusterExecutor:
+    def __init__(self, address: str, roots: Iterable[Path]) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise LookalikeError(
+                '--cluster needs an extra: run pip install ".[cluster]" in the Lookalike checkout.'
+            ) from None
+        try:
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise LookalikeError(
+                f"No Dask scheduler answers at {address}. Check the address."
+            ) from error
+        self._roots = [str(root) for root in roots]
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
+        from distributed import KilledWorker
+
+        waiting = iter(tasks)
+        finished: SimpleQueue[Any] = SimpleQueue()
+        flying: dict[Any, list[Task]] = {}
+
+        def submit(batch: list[Task]) -> None:
+            future = self._client.submit(_perform_all, batch, self._roots, __version__, pure=False)
+            flying[future] = batch
+            future.add_done_callback(finished.put)
+
+        threads, counted, staffed = 0, 0.0, time.monotonic()
+        while True:
+            if (now := time.monotonic()) - counted > 1:
+                threads, counted = self._threads(), now
+                staffed = now if threads else staffed
+            if now - staffed > NO_WORKER_SECONDS:
+                raise LookalikeError("The cluster has no workers. Start some and index again.")
+            while len(flying) < AHEAD * max(1, threads) and (batch := list(islice(waiting, BATCH))):
+                submit(batch)
+            if not flying:
+                return
+            try:
+                future = finished.get(timeout=0.5)
+            except Empty:
+                yield None
+                continue
+            batch = flying.pop(future)
+            try:
+                yield from future.result()
+            except KilledWorker:  # Several workers died on this batch. Find the file at fault.
+                if len(batch) == 1:
+                    yield give_up(batch[0], "crashed")
+                else:
+                    for task in batch:
+                        submit([task])
+            except (ImportError, OSError, CancelledError) as error:
+                raise LookalikeError(
+                    f"The cluster failed: {error!r}. Saved work is intact."
+                ) from error
+
+    def _threads(self) -> int:
+        try:
+            return sum(self._client.nthreads().values())
+        except (OSError, RuntimeError) as error:
+            raise LookalikeError("The Dask scheduler has gone. Saved work is intact.") from error
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,46 @@
+"""A worker process: tasks come in on stdin, and outcomes go out on stdout, both pickled."""
+
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+
+import cv2
+
+from lookalike.errors import LookalikeError
+from lookalike.indexing.work import perform
+
+STARTED = "started"
+"""Sent when the model is loaded. From then on the supervisor holds the worker to a time limit."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Stopping is the supervisor's decision.
+    cv2.setNumThreads(0)
+    # Decoders print to both streams. Their complaints reach the user as failures instead.
+    silence = os.open(os.devnull, os.O_WRONLY)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(silence, 1)
+
+    def send(message: object) -> None:
+        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+    task = pickle.load(sys.stdin.buffer)
+    try:
+        if task.settings:
+            task.settings.describer.prepare()
+    except LookalikeError as error:
+        return send(error)
+    os.dup2(silence, 2)
+    send(STARTED)
+    while True:
+        send(perform(task))
+        task = pickle.load(sys.stdin.buffer)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, BrokenPipeError):
+        main()
+    os._exit(0)

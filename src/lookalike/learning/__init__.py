@@ -1,0 +1,1 @@
+"""Learning from examples: neighbourhoods, feedback, SVMs and categories."""

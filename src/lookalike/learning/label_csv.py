@@ -1,0 +1,123 @@
+"""Labels as CSV, the way spreadsheets read and save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from lookalike.errors import LookalikeError
+from lookalike.images.box import Box
+
+BOX_COLUMNS = ("x", "y", "width", "height")
+HEADINGS = {
+    "path": ("path", "file", "filename", "image", "filepath", "imagepath"),
+    "category": ("category", "label", "class"),
+    "positive": ("positive",),
+    "x": ("x",),
+    "y": ("y",),
+    "width": ("width", "w"),
+    "height": ("height", "h"),
+}
+ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
+    ("no", "n", "false", "0"), False
+)
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    path: str
+    category: str
+    positive: bool
+    box: Box | None
+
+
+def to_csv(rows: Iterable[dict[str, Any]], columns: list[str]) -> str:
+    """A table of JSON values. A box takes four columns, and text can never run as a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(part for name in columns for part in (BOX_COLUMNS if name == "box" else [name]))
+    for row in rows:
+        cells = (row[name] or [""] * 4 if name == "box" else [row[name]] for name in columns)
+        writer.writerow(_protected(cell) for group in cells for cell in group)
+    return text.getvalue()
+
+
+def _protected(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def read_labels(file: Path) -> list[Row]:
+    try:
+        text = file.read_text("utf-8-sig", "surrogateescape")
+    except OSError as error:
+        raise LookalikeError(f"Cannot read {file}: {error.strerror}.") from error
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in islice(reader, TITLE_ROWS):
+                if columns := _columns(cells, file):
+                    return [
+                        _row(reader.line_num, row, columns, len(cells), file)
+                        for row in reader
+                        if any(cell.strip() for cell in row) and row != cells
+                    ]
+        except csv.Error as error:
+            raise LookalikeError(f"{file}, row {reader.line_num}: {error}.") from error
+    raise LookalikeError(
+        f"{file} has no header row with the columns path and category. "
+        "Add one, and save the file as CSV in UTF-8."
+    )
+
+
+def _columns(cells: list[str], file: Path) -> dict[str, int]:
+    """Where each column is, or nothing if this row is not the header."""
+    headings = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+    columns = {}
+    for name, spellings in HEADINGS.items():
+        if found := next((s for s in spellings if s in headings), None):
+            if headings.count(found) > 1:
+                raise LookalikeError(f"{file} has two columns named {found}. Remove one.")
+            columns[name] = headings.index(found)
+    if not {"x", "y"} & set(columns):  # Alone, these two give the image's size and not a box's.
+        columns = {name: place for name, place in columns.items() if name not in BOX_COLUMNS}
+    return columns if {"path", "category"} <= set(columns) else {}
+
+
+def _row(line: int, cells: list[str], columns: dict[str, int], count: int, file: Path) -> Row:
+    def problem(text: str) -> LookalikeError:
+        return LookalikeError(f"{file}, row {line}: {text}.")
+
+    def cell(name: str) -> str:
+        value = "".join(cells[columns.get(name, len(cells)) :][:1]).strip()
+        return value[1:] if value.startswith("'") and FORMULA.match(value) else value
+
+    if any(extra.strip() for extra in cells[count:]):
+        raise problem("it has more cells than the header; put quotes around text with a separator")
+    for name in ("path", "category"):
+        if not cell(name):
+            raise problem(f"the {name} is empty")
+    if re.search("[\udc80-\udcff]", cell("category")):
+        raise problem("the category is not UTF-8; save the file as CSV in UTF-8")
+    if (positive := ANSWERS.get(cell("positive").lower())) is None:
+        raise problem(f"positive is {cell('positive')!r}, and must be yes or no")
+    numbers = [
+        re.fullmatch(r"(-?\d+)([.,]\d{1,2}|[.,]\d{4,})?", cell(name)) for name in BOX_COLUMNS
+    ]
+    if not any(map(cell, BOX_COLUMNS)):
+        return Row(line, cell("path"), cell("category"), positive, None)
+    if not all(numbers):
+        raise problem(
+            f"x, y, width and height must be plain numbers; got {[*map(cell, BOX_COLUMNS)]}"
+        )
+    box = Box(*(round(float(number[0].replace(",", "."))) for number in numbers if number))
+    return Row(line, cell("path"), cell("category"), positive, box)

@@ -1,0 +1,116 @@
+"""A collection's categories, kept in step with its labels."""
+
+import threading
+from contextlib import suppress
+
+import numpy as np
+
+from lookalike.errors import LookalikeError
+from lookalike.images.box import Box
+from lookalike.learning.categories import Categories, Membership, signature
+from lookalike.learning.classifier import Classifier
+from lookalike.search.corpus import Corpus
+from lookalike.search.examples import stored_example
+from lookalike.search.query import Example
+from lookalike.store.index import Index
+from lookalike.store.labels import Label
+from lookalike.store.records import Scope
+
+# A search by category uses at most this many of its right labels, and as many wrong ones.
+MOST_EXAMPLES = 100
+
+
+class Teacher:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._file = index.folder / "categories.npz"
+        self._lock = threading.Lock()
+        self._trained: dict[tuple[str, str, str], Categories] = {}
+
+    def usable_labels(self, corpus: Corpus) -> list[Label]:
+        return corpus.whole.described(self._index.labels.all(corpus.catalog))
+
+    def train(self, corpus: Corpus, *, kernel: str, by: str) -> Categories:
+        """Train, and remember the result along with its kernel and descriptors."""
+        categories = Categories.train(self.usable_labels(corpus), corpus, kernel=kernel, by=by)
+        self._file.unlink(missing_ok=True)
+        categories.save(self._file)
+        return categories
+
+    def current(self, corpus: Corpus, by: str | None = None) -> Categories:
+        """The categories as `train` last made them, trained again if the labels have changed."""
+        with self._lock:
+            saved = None
+            with suppress(LookalikeError):
+                saved = Categories.load(self._file)
+            last = saved.classifiers[0] if saved else None
+            kernel, usual = (last.kernel.name, last.by) if last else ("gaussian", "all")
+            labels = self.usable_labels(corpus)
+            source, by = signature(labels, corpus), by or usual
+            if by == usual and not (saved and saved.source == source):
+                saved = self.train(corpus, kernel=kernel, by=by)
+            if (key := (source, kernel, by)) not in self._trained:
+                fitting = saved if by == usual else None
+                self._trained = {
+                    key: fitting or Categories.train(labels, corpus, kernel=kernel, by=by)
+                }
+            return self._trained[key]
+
+    def for_retrieval(self, corpus: Corpus, by: str) -> Classifier:
+        classifier = self.current(corpus, None if by == "all" else by).classifiers[0]
+        if classifier.regions or len(classifier.names) < 2:
+            raise LookalikeError(
+                "--method svm classifies the query, so it needs two or more categories of whole "
+                "images. For a single category, use --category."
+            )
+        return classifier
+
+    def examples(self, category: str, corpus: Corpus) -> tuple[list[Example], list[Example]]:
+        """A category's right examples, and its wrong ones, filled up with other categories'."""
+        labels = sorted(self.usable_labels(corpus), key=lambda label: label.digest)
+        right = [label for label in labels if label.category == category and label.positive]
+        if not right:
+            raise LookalikeError(f"{category!r} has no right examples in this collection.")
+        members = {label.id for label in right}
+        overlapping = {label.category for label in labels if label.positive and label.id in members}
+        wrong = [label for label in labels if label.category == category and not label.positive]
+        has_boxes = any(label.box for label in right)
+        wrong += [
+            label
+            for label in labels
+            if label.positive and label.category not in overlapping and bool(label.box) == has_boxes
+        ]
+        entries = corpus.catalog.entries_of({label.id or 0 for label in labels}, None)
+        like, unlike = (
+            [
+                stored_example(entries[label.id or 0][0], label.box, corpus)
+                for label in side[:MOST_EXAMPLES]
+            ]
+            for side in (right, wrong)
+        )
+        return like, unlike
+
+
+def classify(categories: Categories, corpus: Corpus, scope: Scope | None) -> list[Membership]:
+    """For each file in order of path, the categories that fit, the best first."""
+    verdicts = list(categories.apply(corpus))
+    scores = np.hstack([scores for _, scores, _ in verdicts]).astype(float).round(4)
+    columns = [
+        (name, None if boxes is None else boxes[:, column])
+        for classifier, _, boxes in verdicts
+        for column, name in enumerate(classifier.names)
+    ]
+    row_of = {content: row for row, content in enumerate(corpus.contents.tolist())}
+    found = []
+    for entry in corpus.catalog.entries(scope):
+        if (row := row_of.get(entry.id)) is None:
+            continue
+        own = scores[row].tolist()
+        fitting = sorted((-score, column) for column, score in enumerate(own) if score >= 0.5)
+        for _, column in fitting:
+            name, boxes = columns[column]
+            box = None if boxes is None else Box(*boxes[row].tolist())
+            found.append(Membership(entry.path, name, own[column], box, entry))
+        if not fitting:
+            found.append(Membership(entry.path, None, max(own), None, entry))
+    return found

@@ -1,0 +1,109 @@
+"""A FAISS index over views, for collections that are too large to scan."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import faiss
+import numpy as np
+from blake3 import blake3
+
+from lookalike.arrays import Array
+from lookalike.atomic import replacing
+
+TRAINING_VECTORS = 40_000
+BATCH_VECTORS = 16_384
+# The share of the lists that a search reads. More finds more of the true neighbours, more slowly.
+PROBED = 1 / 12
+MOST_LISTS = 1024
+
+if sys.platform == "darwin":  # Its FAISS and scikit-learn bring two OpenMP runtimes, which clash.
+    faiss.omp_set_num_threads(1)
+
+
+@dataclass
+class ApproximateIndex:
+    """Vectors are projected to their main components and kept as 4-bit product codes."""
+
+    index: Any
+    projection: Array
+    covered: Array
+    """By view id: whether the index holds it."""
+    trained_on: int
+
+    @classmethod
+    def train(
+        cls, views: Array, embed: Callable[[Array], Array], each: int, dimensions: int
+    ) -> "ApproximateIndex":
+        """``views`` come in an order unrelated to their looks, so the first ones are a sample."""
+        sample = embed(views[: TRAINING_VECTORS // each])
+        components = np.linalg.eigh(sample.T @ sample)[1][:, -dimensions:]
+        dimensions = components.shape[1] + components.shape[1] % 2
+        # A random turn spreads the variance evenly over the codes.
+        turn = np.linalg.qr(np.random.default_rng(0).normal(size=(dimensions, dimensions)))[0]
+        projection = (components @ turn[: components.shape[1]]).astype(np.float32)
+        lists = max(1, min(MOST_LISTS, len(sample) // 39, round((len(views) * each) ** 0.5)))
+        recipe = f"IVF{lists},PQ{dimensions // 2}x4fsr"
+        index = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
+        index.train(sample @ projection)
+        return cls(index, projection, np.zeros(0, bool), len(views))
+
+    def missing(self, views: Array) -> Array:
+        self.covered = np.pad(self.covered, (0, max(0, int(views.max()) + 1 - len(self.covered))))
+        return views[~self.covered[views]]
+
+    def add(self, views: Array, embed: Callable[[Array], Array], each: int) -> None:
+        views, step = np.sort(self.missing(views)), BATCH_VECTORS // each
+        for start in range(0, len(views), step):
+            batch = views[start : start + step]
+            ids = batch.astype(np.int64).repeat(each)
+            self.index.add_with_ids(embed(batch) @ self.projection, ids)
+        self.covered[views] = True
+
+    def search(
+        self, directions: Array, count: int, allowed: Array | None, share: float
+    ) -> tuple[Array, Array]:
+        """Views and their rough scores. ``allowed`` is a bitmap that admits ``share`` of them."""
+        share_read = max(PROBED, 8 * count / self.index.ntotal) / share
+        options = faiss.SearchParametersIVF()
+        options.nprobe = min(self.index.nlist, max(8, round(self.index.nlist * share_read)))
+        if allowed is not None:
+            options.sel = selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))  # noqa: F841
+        scores, views = self.index.search(directions @ self.projection, count, params=options)
+        return views[views >= 0], scores[views >= 0]
+
+    def save(self, path: Path) -> None:
+        with replacing(path.with_suffix(".faiss")) as scratch, scratch.open("wb") as file:
+            faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))
+        with replacing(path.with_suffix(".npz")) as scratch:
+            digest = _digest(path.with_suffix(".faiss"))
+            np.savez(
+                scratch,
+                digest=digest,
+                projection=self.projection,
+                covered=self.covered,
+                trained_on=self.trained_on,
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "ApproximateIndex | None":
+        """None if the files are missing, damaged or not a pair."""
+        codes = path.with_suffix(".faiss")
+        with (
+            suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
+            path.with_suffix(".npz").open("rb") as file,
+            np.load(file) as saved,
+        ):
+            if saved["digest"] == _digest(codes):
+                with codes.open("rb") as stream:
+                    index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+                return cls(index, saved["projection"], saved["covered"], int(saved["trained_on"]))
+        return None
+
+
+def _digest(path: Path) -> str:
+    return blake3(max_threads=blake3.AUTO).update_mmap(path).hexdigest()
