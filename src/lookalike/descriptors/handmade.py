@@ -52,6 +52,9 @@ class Descriptor:
     is_histogram: bool = False
     """A histogram is stored as its square root."""
 
+    def serves(self, by: str) -> bool:
+        return by in ("all", self.aspect) or (by == "paper" and self.in_paper)
+
 
 def _gradient_summary(planes: Planes) -> Array:
     return np.log1p(np.ravel(cv2.meanStdDev(planes.gradient)))

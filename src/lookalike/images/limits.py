@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lookalike.errors import UnreadableImageError
-from lookalike.home import cache_folder
+from lookalike.machine import cache_folder
 
 MAX_PIXELS = 256_000_000
 # Decodes above this size take turns across all workers. Lower saves memory and idles more cores.

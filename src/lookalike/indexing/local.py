@@ -25,13 +25,6 @@ from lookalike.store.scan import NEVER, Outcome
 AHEAD = 16
 # A file that takes longer than this is given up. Tiling a large scan may take much longer.
 PATIENCE_SECONDS, TILING_PATIENCE_SECONDS = 300, 3600
-# Each worker takes about 150 MB, and beyond this many the disk is the limit.
-MOST_WORKERS = 16
-
-
-def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_WORKERS)
 
 
 class Worker:

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 from lookalike.descriptors.neural.models import DEFAULT_MODEL
 from lookalike.errors import UsageError, require_positive
-from lookalike.home import data_folder
 from lookalike.images.files import Stamp
 from lookalike.images.walk import Walk
-from lookalike.indexing.local import LocalExecutor, default_workers
+from lookalike.indexing.local import LocalExecutor
 from lookalike.indexing.work import Executor, Task
+from lookalike.machine import data_folder, default_workers
 from lookalike.store.index import Index
 from lookalike.store.records import Failure, Scope, Settings
 from lookalike.store.scan import Outcome, Scan

@@ -15,7 +15,7 @@ from lookalike.descriptors.description import LEAVES
 from lookalike.images import sketch
 from lookalike.images.picture import fitted_size, resize, to_grey
 from lookalike.images.thumbnails import from_jpeg
-from lookalike.indexing.local import default_workers
+from lookalike.machine import default_workers
 from lookalike.retrieval import alignment
 from lookalike.retrieval.alignment import Subject
 from lookalike.search.blocks import choose_blocks, gather, per_column

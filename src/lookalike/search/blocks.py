@@ -61,7 +61,7 @@ def choose_blocks(by: str, neural_width: int, *, regions: bool) -> list[Block]:
         blocks += [
             Block(columns, weight, False, d.is_histogram, d.typical, d.spread)
             for d, columns in handmade.COLUMNS.items()
-            if by in ("all", d.aspect) or (by == "paper" and d.in_paper)
+            if d.serves(by)
             if (weight := d.weight_beside_model if fused else d.weight)
         ]
     return blocks

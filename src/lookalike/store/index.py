@@ -12,8 +12,8 @@ from pathlib import Path
 
 from lookalike.atomic import replacing
 from lookalike.errors import BusyError, LookalikeError, UsageError, writing_to
-from lookalike.home import data_folder
 from lookalike.images.names import is_skipped
+from lookalike.machine import data_folder
 from lookalike.store.catalog import Catalog
 from lookalike.store.labels import LabelStore
 from lookalike.store.records import Scope

@@ -11,8 +11,8 @@ import numpy as np
 from lookalike.arrays import Array, Pixels, unit
 from lookalike.descriptors.description import Description
 from lookalike.descriptors.neural.models import TOKENIZER, Model
-from lookalike.home import cache_folder
 from lookalike.images.picture import resize
+from lookalike.machine import cache_folder
 
 T = TypeVar("T")
 

@@ -1,9 +1,17 @@
-"""Where Lookalike keeps its own files."""
+"""What Lookalike uses of this machine: its cores, and two folders."""
 
 import os
 from pathlib import Path
 
 import platformdirs
+
+# Each worker takes about 150 MB, and beyond this many the disk is the limit.
+MOST_WORKERS = 16
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_WORKERS)
 
 
 def data_folder() -> Path:

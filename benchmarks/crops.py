@@ -1,0 +1,49 @@
+"""Seeded crops, as clients and web sites make them."""
+
+import io
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageOps
+
+from lookalike import Box
+
+
+@dataclass(frozen=True)
+class Crop:
+    source: Path
+    box: Box
+    jpeg: bytes
+
+
+def cut(
+    source: Path, dice: random.Random, areas: tuple[float, float], *, screenshot: bool = False
+) -> Crop:
+    """Of a share of the area, scaled 0.7 to 1.4, at JPEG quality 70, and mirrored one time in three."""
+    image = ImageOps.exif_transpose(Image.open(source)).convert("RGB")
+    side, stretch = dice.uniform(*areas) ** 0.5, dice.uniform(0.8, 1.25)
+    width, height = (
+        round(min(1, side * s) * n)
+        for s, n in ((stretch, image.width), (1 / stretch, image.height))
+    )
+    x, y = dice.randint(0, image.width - width), dice.randint(0, image.height - height)
+    scale = dice.uniform(0.7, 1.4)
+    part = image.crop((x, y, x + width, y + height)).resize(
+        (round(width * scale), round(height * scale))
+    )
+    if dice.random() < 1 / 3:
+        part = ImageOps.mirror(part)
+    if screenshot:
+        part = in_a_window(part.rotate(90 * dice.randrange(4), expand=True), dice)
+    jpeg = io.BytesIO()
+    part.save(jpeg, "JPEG", quality=70)
+    return Crop(source, Box(x, y, width, height), jpeg.getvalue())
+
+
+def in_a_window(image: Image.Image, dice: random.Random) -> Image.Image:
+    margins = tuple(round(dice.uniform(0.05, 0.3) * max(image.size)) for _ in range(4))
+    window = ImageOps.expand(image, margins, dice.choice(["white", "black", "#303438", "#eceff1"]))
+    window = ImageOps.expand(window, (0, 18, 0, 0), "#5a6b8c")
+    ImageDraw.Draw(window).text((4, 3), "File  Edit  View  Help", "white")
+    return window

@@ -1,0 +1,65 @@
+"""Learning from marks, beside Rocchio's rule on the same vectors."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import LABELLED, Figure, images, indexed
+from lookalike import Collection
+from lookalike.evaluation.metrics import average_precision
+
+EVERYTHING = 10_000
+
+
+def run() -> Iterator[Figure]:
+    errors = []
+    for name in ("eurosat", "scenes15", "neu"):
+        results = indexed(name).evaluate(method=["auto", "nearest"], feedback=True)
+        ours, rocchio = (results[method].ap_by_round for method in ("auto", "nearest"))
+        errors.append((1 - ours[-1], 1 - rocchio[-1]))
+        note = f"before {ours[0]:.3f}; Rocchio {rocchio[-1]:.3f}"
+        yield Figure(f"AP on {name} after three rounds of ten marks", ours[-1], note=note)
+    ours, rocchio = np.mean(errors, axis=0)
+    yield Figure("Remaining error over Rocchio's", ours / rocchio, "×", at_most=0.5)
+
+    for name in LABELLED:
+        collection, dice, gains = indexed(name), random.Random(0), []
+        for query in dice.sample(images(name), 100):
+            pair = [query, dice.choice(sorted(set(query.parent.iterdir()) - {query}))]
+            alone, both = (
+                precision(collection.search(e, top=EVERYTHING), pair) for e in (query, pair)
+            )
+            gains.append(both - alone)
+        yield Figure(f"Gain in AP from a second right example, {name}", np.mean(gains), at_least=0)
+    yield rare_class()
+
+
+def precision(hits, shown: list[Path]) -> float:
+    """Of the images that were not shown. The first one shown is the query."""
+    relevant = np.array(
+        [hit.path.parent == shown[0].parent for hit in hits if hit.path not in shown]
+    )
+    return average_precision(relevant) if relevant.any() else 1.0
+
+
+def rare_class() -> Figure:
+    """A class of caltech101 is 0.5% of it and wang together."""
+    collection = indexed("wang", "caltech101")
+    queries = random.Random(0).sample(images("caltech101"), 100)
+    before, ours = np.mean([found_after_marks(collection, q, "auto") for q in queries], axis=0)
+    _, rocchio = np.mean([found_after_marks(collection, q, "nearest") for q in queries], axis=0)
+    note = f"before {before:.3f}; Rocchio {rocchio:.3f}"
+    return Figure("Share of a 0.5% class in the best ten after three rounds", ours, note=note)
+
+
+def found_after_marks(collection: Collection, query: Path, method: str) -> tuple[float, float]:
+    like, unlike, found = [query], [], []
+    for _ in range(4):
+        hits = collection.search(like, unlike=unlike, method=method, top=40)
+        found.append(np.mean([hit.path.parent == query.parent for hit in hits[:10]]))
+        asked = collection.suggest(like, unlike=unlike) if method == "auto" else hits
+        for path in [hit.path for hit in asked if hit.path not in like][:10]:
+            (like if path.parent == query.parent else unlike).append(path)
+    return found[0], found[-1]

@@ -1,0 +1,110 @@
+"""Indexing and the first query: whole processes on all cores, with the model already cached."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks import peers
+from benchmarks.harness import (
+    DATA,
+    LOOKALIKE,
+    Figure,
+    command,
+    generated,
+    images,
+    indexed,
+    peak_megabytes,
+    scratch,
+    seconds,
+)
+from lookalike.descriptors.transformer import ImageDescriptors
+
+ROUNDS = 3
+QUERY = DATA / "formats" / "jpeg" / "flower.jpg"
+
+
+def copies(name: str, count: int) -> Path:
+    """Copies of a data set's images, each with different bytes after the end of its JPEG data."""
+
+    def make(folder: Path) -> None:
+        for number, path in enumerate(islice(cycle(images(name)), count)):
+            (folder / f"{number}.jpg").write_bytes(path.read_bytes() + str(number).encode())
+
+    return generated(f"{name}-{count}", make)
+
+
+def side_by_side(
+    name: str,
+    target: float,
+    theirs: Callable[[], float],
+    ours: Callable[[], float],
+    peer: str,
+    rounds: int = ROUNDS,
+) -> Figure:
+    """The two take turns, so that both meet the same noise. The medians are compared."""
+    slow, fast = map(
+        statistics.median, zip(*[(theirs(), ours()) for _ in range(rounds)], strict=True)
+    )
+    return Figure(
+        name, slow / fast, "×", at_least=target, note=f"{fast:.2f} s; {peer} {slow:.2f} s"
+    )
+
+
+def index_afresh(folder: Path, *options: object, measure: Callable[..., float] = command) -> float:
+    with scratch() as index:
+        return measure(*LOOKALIKE, "index", folder, "--index", index, *options)
+
+
+def rclip_afresh(folder: Path) -> float:
+    with scratch() as index:
+        return peers.rclip(folder, index, QUERY)
+
+
+def run() -> Iterator[Figure]:
+    wang, camera, many = DATA / "wang", copies("camera", 100), copies("wang", 10_000)
+    ours = indexed("wang").status().index
+    for name, folder, target in ("Index wang", wang, 3), ("Index 100 camera JPEGs", camera, 2.5):
+        yield side_by_side(
+            name,
+            target,
+            lambda f=folder: rclip_afresh(f),
+            lambda f=folder: index_afresh(f),
+            "rclip",
+        )
+
+    files = sorted(many.iterdir())
+    for name, describe in (
+        ("`index --model none`", lambda: index_afresh(many, "--model", "none")),
+        ("`ImageDescriptors`", lambda: seconds(lambda: ImageDescriptors().transform(files))),
+    ):
+        yield side_by_side(
+            f"Paper's descriptors of 10,000 images, {name}",
+            2,
+            lambda: seconds(lambda: [peers.plain_descriptors(path) for path in files]),
+            describe,
+            "plain loop",
+        )
+
+    with scratch() as theirs:
+        peers.rclip(wang, theirs, QUERY)
+        yield side_by_side(
+            "Query with an outside image, 1,000 indexed",
+            2,
+            lambda: peers.rclip(wang, theirs, QUERY, "-n"),
+            lambda: command(*LOOKALIKE, "search", wang, QUERY, "--index", ours, "--no-update"),
+            "rclip -n",
+            rounds=9,
+        )
+
+    for name, folder in ("wang", wang), ("camera JPEGs", camera), ("10,000 images", many):
+        peak = index_afresh(folder, "--workers", 2, measure=peak_megabytes)
+        yield Figure(f"Peak memory of all processes, indexing {name}", peak, "MB", at_most=600)
+
+    for name, pattern, limit in (
+        ("Catalog", "catalog.*", 10),
+        ("Derived files", "derived/*/*", 3),
+        ("Thumbnails", "thumbnails.*", 20),
+    ):
+        size = sum(path.stat().st_size for path in ours.glob(pattern))
+        yield Figure(f"{name}, for each image of wang", size / 1000 / 1000, "KB", at_most=limit)
