@@ -310,6 +310,11 @@ class Collection:
         return categories.qualities
 
     @_mending
+    def qualities(self) -> list[Quality]:
+        """What `train` reports, training again only if the labels have changed since."""
+        return self._teacher.current(self._corpus).qualities
+
+    @_mending
     def classify(
         self, *, using: PathLike | None = None, category: str | None = None
     ) -> list[Membership]:

@@ -9,6 +9,7 @@ BAND_NAMES = ("e²00", "e²01", "e²10", "e²11", "e¹01", "e¹10", "e¹11")
 # Daubechies' 4-tap filters ("db2").
 LOW_PASS = np.array([1 + 3**0.5, 3 + 3**0.5, 3 - 3**0.5, 1 - 3**0.5], np.float32) / 32**0.5
 HIGH_PASS = LOW_PASS[::-1] * np.array([1, -1, 1, -1], np.float32)
+SAME = np.ones(1, np.float32)
 
 
 def wavelet_bands(grey: Array) -> list[Array]:
@@ -23,13 +24,14 @@ def wavelet_bands(grey: Array) -> list[Array]:
 
 def _split(plane: Array) -> list[Array]:
     """One level. OpenCV's filters do this several times faster than PyWavelets does."""
+    halves = [_filter(plane, SAME, down)[::2] for down in (LOW_PASS, HIGH_PASS)]
     return [
-        cv2.sepFilter2D(plane, -1, across, down, anchor=(2, 2), borderType=cv2.BORDER_REFLECT)[
-            ::2, ::2
-        ]
-        for across in (LOW_PASS, HIGH_PASS)
-        for down in (LOW_PASS, HIGH_PASS)
+        _filter(half, across, SAME)[:, ::2] for across in (LOW_PASS, HIGH_PASS) for half in halves
     ]
+
+
+def _filter(plane: Array, across: Array, down: Array) -> Array:
+    return cv2.sepFilter2D(plane, -1, across, down, borderType=cv2.BORDER_REFLECT)
 
 
 def energy_maps(grey: Array) -> list[Array]:

@@ -2,16 +2,18 @@
 
 import io
 import os
+from contextlib import suppress
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, Pixels
 from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images import formats, srgb
 from lookalike.images.colour_codes import ColourCodes
 from lookalike.images.files import open_file
+from lookalike.images.jpeg import read_jpeg
 from lookalike.images.limits import check_size, room_for
 from lookalike.images.names import RAW_SUFFIXES, suffix
 from lookalike.images.picture import WORKING_AREA, Picture, fitted_size, shrink
@@ -24,14 +26,15 @@ PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "J
 # enough for the preview in a phone's HEIC file, which decodes fifty times faster than the image.
 DRAFT_SLACK = 0.8
 DNG_VERSION, BITS_PER_SAMPLE = 50706, 258
+# For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
 UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    2: (True, 0),
+    3: (False, 2),
+    4: (True, 2),
+    5: (True, 1),
+    6: (False, 3),
+    7: (True, 3),
+    8: (False, 1),
 }
 
 Image.MAX_IMAGE_PIXELS = None  # `check_size` stands in for it, with room for 200 MP cameras.
@@ -129,6 +132,9 @@ def _read_with_pillow(file: BinaryIO, head: bytes, area: int | None) -> Picture:
         raise ValueError("Pillow would read only the thumbnail of a DNG file")
     size = image.size
     check_size(*size)
+    if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
+        with suppress(ValueError):  # Pillow is more forgiving, and has the last word.
+            return _read_jpeg(file, image, area)
     drafted = _draft(image, area)
     with room_for(*image.size):
         image.load()
@@ -139,12 +145,26 @@ def _read_with_pillow(file: BinaryIO, head: bytes, area: int | None) -> Picture:
         return _finish(image, size if drafted else image.size, area, codes)
 
 
+def _read_jpeg(file: BinaryIO, header: Image.Image, area: int | None) -> Picture:
+    progressive = "progressive" in header.info
+    with room_for(*header.size if progressive or not area else (0, 0)):
+        file.seek(0)
+        pixels = read_jpeg(
+            file.read(), header.size, _least_size(header, area), progressive=progressive
+        )
+    if profile := header.info.get("icc_profile"):
+        image = Image.fromarray(pixels[..., 0] if header.mode == "L" else pixels)
+        pixels = srgb.to_srgb(image, profile, None)
+    return _upright(pixels, header, header.size, area)
+
+
+def _least_size(image: Image.Image, area: int | None) -> tuple[int, int]:
+    return fitted_size(*image.size, round(area * DRAFT_SLACK**2)) if area else image.size
+
+
 def _draft(image: Image.Image, area: int | None) -> bool:
     """Ask the decoder to reduce the image as it reads."""
-    if not area:
-        return False
-    width, height = fitted_size(*image.size, round(area * DRAFT_SLACK**2))
-    return image.draft(None, (width, height)) is not None
+    return bool(area) and image.draft(None, _least_size(image, area)) is not None
 
 
 def _lost_detail(image: Image.Image) -> bool:
@@ -165,16 +185,19 @@ def _finish(
     """Shrink first, so that colour and orientation are corrected on few pixels."""
     if image.mode[0] in "IF":
         image = _with_metadata(srgb.from_samples(np.asarray(image)), image)
-    profile = image.info.get("icc_profile")
-    orientation = image.getexif().get(formats.ORIENTATION, 1)
-    image = srgb.resizable(image)
+    small = srgb.resizable(image)
     if area and (factor := int(image.width / fitted_size(*image.size, area)[0] / 2)) > 1:
         # Pillow weights each pixel by its alpha here, so hidden colours stay hidden.
-        image = image.resize(
-            (image.width // factor, image.height // factor or 1), Image.Resampling.BOX
-        )
-    if orientation in UPRIGHT:
-        image = image.transpose(UPRIGHT[orientation])
-        size = size[::-1] if orientation >= 5 else size
-    pixels = srgb.to_srgb(image, profile, codes)
-    return Picture(shrink(pixels, area) if area else pixels, *size)
+        reduced = image.width // factor or 1, image.height // factor or 1
+        small = small.resize(reduced, Image.Resampling.BOX)
+    return _upright(srgb.to_srgb(small, image.info.get("icc_profile"), codes), image, size, area)
+
+
+def _upright(
+    pixels: Pixels, original: Image.Image, size: tuple[int, int], area: int | None
+) -> Picture:
+    mirror, turns = UPRIGHT.get(original.getexif().get(formats.ORIENTATION, 1), (False, 0))
+    pixels = shrink(pixels, area) if area else pixels
+    if mirror or turns:
+        pixels = np.rot90(pixels[:, ::-1] if mirror else pixels, turns).copy()
+    return Picture(pixels, *(size[::-1] if turns % 2 else size))

@@ -42,7 +42,7 @@ def _to_8_bits(samples: Array) -> Array:
     if low < 0:
         return _rescale(samples, low, high)
     # The range in use: 0 to 1, or the even number of bits that holds the highest sample.
-    bits = max(8, 2 * math.ceil(math.log2(high + 1) / 2))
+    bits = 2 * math.ceil(math.log2(high + 1) / 2)
     top = 1 if high <= 1 else 2**bits - 1
     span = (high - low) / top
     stretch = np.interp(span, [FULL_STRETCH_SPAN, NO_STRETCH_SPAN], [1, 0]) if span else 0

@@ -14,46 +14,67 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import islice
+from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import Stamp
 from lookalike.indexing.work import Task
 from lookalike.store.scan import NEVER, Outcome
 
-# Tasks sent ahead to each worker. Enough to keep it busy while the supervisor commits.
-AHEAD = 16
+# Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
+# and little enough that all of them finish together.
+AHEAD_SECONDS, LEAST_AHEAD, MOST_AHEAD = 0.1, 2, 128
 # A file that takes longer than this is given up. Tiling a large scan may take much longer.
 PATIENCE_SECONDS, TILING_PATIENCE_SECONDS = 300, 3600
+
+Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, Any]]"
 
 
 class Worker:
     """A child process, and the tasks that it has been sent, oldest first."""
 
-    def __init__(self, inbox: "queue.SimpleQueue[tuple[Worker, Any]]") -> None:
+    def __init__(self, inbox: Inbox) -> None:
         self.tasks: deque[Task] = deque()
         self.busy_since: float | None = None
         """None until the worker has loaded its model."""
         self.timed_out = False
+        self._pace = AHEAD_SECONDS
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "lookalike.indexing.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
+            pipesize=1 << 20,
             env={
                 **os.environ,
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
                 "OPENBLAS_NUM_THREADS": "1",
+                # glibc would hand each image's buffers back to the system and fault them in again.
+                "MALLOC_TOP_PAD_": str(32 << 20),
             },
         )
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
 
-    def send(self, task: Task) -> None:
+    @property
+    def room(self) -> int:
+        """How many tasks it should be sent now. They go in batches, which costs fewer wake-ups."""
+        ahead = int(min(MOST_AHEAD, max(LEAST_AHEAD, AHEAD_SECONDS / self._pace)))
+        return ahead - len(self.tasks) if len(self.tasks) <= ahead * 3 // 4 else 0
+
+    def send(self, tasks: list[Task]) -> None:
         assert self.process.stdin
-        self.tasks.append(task)
+        if self.busy_since and not self.tasks:
+            self.busy_since = time.monotonic()
+        self.tasks += tasks
         with suppress(OSError):  # It has died, and `_listen` will say so.
-            self.process.stdin.write(pickle.dumps(task))
+            self.process.stdin.write(pickle.dumps(tasks))
             self.process.stdin.flush()
+
+    def note_reply(self) -> None:
+        now = time.monotonic()
+        self._pace += (now - (self.busy_since or now) - self._pace) / 8
+        self.busy_since = now
 
     def check_time(self) -> None:
         if self.tasks and self.busy_since:
@@ -70,7 +91,7 @@ class Worker:
         with suppress(OSError):
             self.process.stdin.close()
 
-    def _listen(self, inbox: "queue.SimpleQueue[tuple[Worker, Any]]") -> None:
+    def _listen(self, inbox: Inbox) -> None:
         assert self.process.stdout
         with self.process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
             while True:
@@ -84,7 +105,7 @@ class LocalExecutor:
         self._workers: list[Worker] = []
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
-        inbox: queue.SimpleQueue[tuple[Worker, Any]] = queue.SimpleQueue()
+        inbox: Inbox = queue.SimpleQueue()
         waiting, again = iter(tasks), deque[Task]()
         crashed_once: set[int] = set()
         while True:
@@ -101,7 +122,7 @@ class LocalExecutor:
             if message is None:
                 yield self._bury(worker, again, crashed_once)
                 continue
-            worker.busy_since = time.monotonic()
+            worker.note_reply()
             if isinstance(message, Outcome):
                 worker.tasks.popleft()
                 yield message
@@ -114,21 +135,19 @@ class LocalExecutor:
         self,
         waiting: Iterator[Task],
         again: deque[Task],
-        inbox: "queue.SimpleQueue[tuple[Worker, Any]]",
+        inbox: Inbox,
     ) -> None:
+        def take(count: int) -> list[Task]:
+            tasks = [again.popleft() for _ in range(min(count, len(again)))]
+            return tasks + list(islice(waiting, count - len(tasks)))
+
         for worker in self._workers:
             worker.check_time()
-        while True:
-            idlest = min(self._workers, key=lambda worker: len(worker.tasks), default=None)
-            if idlest and len(idlest.tasks) >= AHEAD:
-                return
-            if not (task := again.popleft() if again else next(waiting, None)):
-                return
-            if not idlest or (idlest.tasks and len(self._workers) < self._limit):
-                self._workers.append(idlest := Worker(inbox))
-            if idlest.busy_since and not idlest.tasks:
-                idlest.busy_since = time.monotonic()
-            idlest.send(task)
+            if (room := worker.room) and (tasks := take(room)):
+                worker.send(tasks)
+        while len(self._workers) < self._limit and (tasks := take(LEAST_AHEAD)):
+            self._workers.append(Worker(inbox))
+            self._workers[-1].send(tasks)
 
     def _bury(self, worker: Worker, again: deque[Task], crashed_once: set[int]) -> Outcome | None:
         """Hand a dead worker's tasks out again, and fail the one that killed it.

@@ -102,7 +102,7 @@ def update(
     # Hashing first spares moved and copied files from being described again.
     for step in (None, settings):
         pending = scan.pending(familiar_only=step is None)
-        tasks = (Task(number, str(path), step) for number, path in pending)
+        tasks = (Task(number, path, step) for number, path in pending)
         for batch, is_due in _batches(executor.run(tasks)):
             if is_due:
                 done += scan.record(batch)

@@ -27,17 +27,18 @@ def main() -> None:
         pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
-    task = pickle.load(sys.stdin.buffer)
+    tasks = pickle.load(sys.stdin.buffer)
     try:
-        if task.settings:
-            task.settings.describer.prepare()
+        if settings := tasks[0].settings:
+            settings.describer.prepare()
     except LookalikeError as error:
         return send(error)
     os.dup2(silence, 2)
     send(STARTED)
     while True:
-        send(perform(task))
-        task = pickle.load(sys.stdin.buffer)
+        for task in tasks:
+            send(perform(task))
+        tasks = pickle.load(sys.stdin.buffer)
 
 
 if __name__ == "__main__":

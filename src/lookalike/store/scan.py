@@ -6,7 +6,6 @@ The listing goes into temporary tables and is compared there, so memory stays fl
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from lookalike.images.files import Stamp
 from lookalike.images.names import installed_extras
@@ -87,7 +86,7 @@ class Scan:
     def count_pending(self) -> int:
         return self._db.value("SELECT count(*) FROM todo WHERE NOT done")
 
-    def pending(self, *, familiar_only: bool) -> Iterator[tuple[int, Path]]:
+    def pending(self, *, familiar_only: bool) -> Iterator[tuple[int, str]]:
         """Files still to read. A familiar one has the size of a known content, so may be it."""
         roots, last = self._catalog.roots(), 0
         familiar = "EXISTS (SELECT 1 FROM contents WHERE contents.size = todo.size)"
@@ -97,7 +96,7 @@ class Scan:
         )
         while page := self._db.rows(sql, [last]):
             for last, root, path in page:
-                yield last, roots[root] / os.fsdecode(path)
+                yield last, os.path.join(roots[root], os.fsdecode(path))
 
     def record(self, outcomes: Sequence[Outcome]) -> int:
         """Commit a batch, and return how many files it settled."""

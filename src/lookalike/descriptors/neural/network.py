@@ -44,13 +44,13 @@ class TextNetwork:
         from tokenizers import Tokenizer
 
         self._session = _open_session(graph)
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
 
     def run(self, words: str) -> Array:
         """A unit vector, comparable with the image tower's embedding."""
         ids = np.zeros(self._session.get_inputs()[0].shape, np.int64)
-        *tokens, end = self._tokenizer.encode(words.lower()).ids
-        tokens = [token for token in [*tokens, end] if token][: ids.size]
+        *tokens, end = (token for token in self._tokenizer.encode(words.lower()).ids if token)
+        tokens = [*tokens[: ids.size - 1], end]
         ids[0, : len(tokens)] = tokens
         return unit(self._session.run(None, {"input": ids})[0][0, 0])
 

@@ -1,0 +1,106 @@
+import csv
+import io
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+
+def test_search_builds_the_index_and_keeps_stdout_for_results(lookalike, folder):
+    (folder / "broken.jpg").write_text("no")
+    done = lookalike("search", folder, folder / "cat.jpg", "--top", 2)
+    assert done.stdout.splitlines()[0] == f"1.000  {folder}/cat.jpg"
+    assert len(done.stdout.splitlines()) == 2
+    assert "4 added" in done.stderr
+    assert "broken.jpg" in done.stderr
+
+
+def test_json_values_have_the_documented_shape(lookalike, folder):
+    assert lookalike.json("status", folder)["images"] == 0
+    shutil.copy(folder / "cat.jpg", folder / "tom.jpg")
+    assert lookalike.json("index", ".", cwd=folder) == {
+        **dict.fromkeys(["changed", "moved", "removed", "offline", "unchanged"], 0),
+        "added": 5,
+        "failed": [],
+    }
+    assert lookalike.json("locate", ".", "coffee.jpg@10,20,200,100", cwd=folder) == [
+        {"path": f"{folder}/coffee.jpg", "score": 1, "box": [10, 20, 200, 100], "offline": False}
+    ]
+    assert lookalike.json("duplicates", folder) == [
+        {"kind": "identical", "paths": [f"{folder}/cat.jpg", f"{folder}/tom.jpg"]}
+    ]
+    (folder / "tom.jpg").unlink()
+    status = lookalike.json("status", folder)
+    assert [status[key] for key in ("images", "offline", "failed", "model")] == [
+        5,
+        0,
+        0,
+        "dinov2-small",
+    ]
+
+
+def test_any_name_passes_through_every_output(lookalike, folder, tmp_path):
+    names = ["new\nline %s.jpg", os.fsdecode(b"caf\xe9.jpg"), 'a,"b".jpg', "[red]\x1b.jpg"]
+    for path, name in zip(sorted(folder.iterdir()), names, strict=True):
+        path.rename(folder / name)
+    search, expected = (
+        ("search", folder, folder / names[1], "--model", "none"),
+        {str(folder / n) for n in names},
+    )
+    assert {hit["path"] for hit in lookalike.json(*search)} == expected
+    assert set(lookalike(*search, "--paths", "-0").stdout.split("\0")[:-1]) == expected
+    assert {
+        row["path"] for row in csv.DictReader(io.StringIO(lookalike(*search, "--csv").stdout))
+    } == expected
+    plain = lookalike(*search, "--sheet", tmp_path / "sheet.png").stdout
+    assert len(plain.splitlines()) == 4
+    assert "\x1b" not in plain
+
+
+def test_a_file_named_like_a_region_is_a_file(lookalike, folder, tmp_path):
+    query = shutil.copy(folder / "cat.jpg", tmp_path / "cat.jpg@1,2,3,4")
+    assert lookalike.json("search", folder, query, "--model", "none")[0]["box"] is None
+
+
+def test_a_sheet_replaces_a_sheet_and_never_a_photo(lookalike, folder, tmp_path):
+    search = "search", folder, f"{folder}/cat.jpg@50,50,200,150", "--model", "none", "--sheet"
+    for _ in range(2):
+        lookalike(*search, tmp_path / "sheet.png")
+    assert (255, 45, 120) in {
+        colour for _, colour in Image.open(tmp_path / "sheet.png").getcolors(10**6)
+    }
+    before = (folder / "rocket.jpg").read_bytes()
+    lookalike(*search, folder / "rocket.jpg", code=2)
+    assert (folder / "rocket.jpg").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["search", "."], 2, "Give an example"),
+        (["search", ".", "cat.jpg", "--by", "smell"], 2, "by must be one of"),
+        (["search", ".", "cat.jpg", "--json", "--csv"], 2, "Choose one"),
+        (["index", ".", "--model", "huge"], 2, "model must be one of"),
+        (["search", "nowhere", "cat.jpg"], 1, "is not a folder"),
+        (["search", ".", "cat.jpg", "--no-update"], 1, "no index yet"),
+        (["search", ".", "dog.jpg", "--model", "none"], 1, "Cannot read dog.jpg"),
+    ],
+)
+def test_mistakes_get_a_sentence_and_an_exit_code(lookalike, folder, arguments, code, message):
+    done = lookalike(*arguments, cwd=folder, code=code)
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+def test_a_plain_search_imports_nothing_heavy(lookalike, photos):
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    query = Path(photos.status().index).parent / "query.png"
+    Image.new("RGB", (9, 9)).save(query)
+    done = lookalike(
+        "search", photos.folder, query, "--index", photos.status().index, env=environment
+    )
+    imported = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"sklearn", "faiss", "matplotlib", "fastapi", "huggingface_hub", "onnx"}

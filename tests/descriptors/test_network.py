@@ -1,0 +1,81 @@
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lookalike.arrays import unit
+from lookalike.descriptors.neural import weights
+from lookalike.descriptors.neural.models import MODELS, TOKENIZER, WEIGHTS
+from lookalike.descriptors.neural.network import (
+    Network,
+    TextNetwork,
+    load_network,
+    load_text_network,
+)
+from lookalike.images.decode import decode
+from tests.descriptors.record_reference import REFERENCE, WORDS, pattern
+
+RECORDED = dict(np.load(REFERENCE))
+
+
+def cosine(first, second):
+    return (unit(first) * unit(second)).sum(axis=-1)
+
+
+def in_float(model, tower):
+    return weights.build_graph(replace(model, float_layers="."), tower)
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def exact(request):
+    model = MODELS[request.param]
+    return Network(model, in_float(model, "image"))
+
+
+def test_the_float_graph_agrees_with_transformers(exact):
+    name, output = exact.model.name, exact.run(pattern(exact.model.side))
+    np.testing.assert_allclose(output[0], RECORDED[name], atol=0.01)
+    if f"{name} leaves" in RECORDED:
+        # Leaves are pooled before the last MLP, so they only approach the pooled tokens.
+        likeness = unit(output[1:]) @ unit(RECORDED[f"{name} leaves"].reshape(16, -1)).T
+        assert likeness.diagonal().mean() > 0.97
+        assert likeness.argmax(axis=1).tolist() == list(range(16))
+
+
+def test_int8_stays_close_to_float(exact, samples):
+    pictures = [decode(path).pixels for path in sorted(samples.glob("*/0.jpg"))]
+    quantized = load_network(exact.model)
+    cosines = np.array([cosine(quantized.run(p), exact.run(p)) for p in pictures])
+    assert cosines[:, 0].mean() >= 0.985
+    assert cosines[:, 1:].mean() >= 0.97
+
+
+def test_words_agree_with_transformers():
+    model = MODELS["siglip2-base"]
+    exact = TextNetwork(in_float(model, "text"), weights.fetch(model, TOKENIZER))
+    assert cosine(exact.run(WORDS), RECORDED["words"]) > 0.999
+    assert cosine(load_text_network(model).run(WORDS), RECORDED["words"]) > 0.985
+    assert np.isfinite(exact.run("many words " * 500)).all()
+
+
+def test_a_half_written_cache_is_built_again(lookalike, folder, tmp_path):
+    graph = tmp_path / "cache" / "models" / MODELS["dinov2-small"].version / "image.onnx"
+    graph.parent.mkdir(parents=True)
+    graph.write_bytes(weights.build_graph(MODELS["dinov2-small"], "image")[:5_000_000])
+    environment = {**os.environ, "LOOKALIKE_CACHE": str(tmp_path / "cache")}
+    assert lookalike.json("index", folder, env=environment)["added"] == 4
+
+
+def test_weights_from_a_folder_are_checked(lookalike, folder, tmp_path):
+    supplied = tmp_path / "weights" / "dinov2-small" / WEIGHTS
+    supplied.parent.mkdir(parents=True)
+    supplied.write_bytes(b"something else")
+    environment = {
+        **os.environ,
+        "LOOKALIKE_CACHE": str(tmp_path / "cache"),
+        "LOOKALIKE_WEIGHTS": str(tmp_path / "weights"),
+    }
+    assert "is damaged" in lookalike("index", folder, env=environment, code=1).stderr
+    supplied.write_bytes(weights.fetch(MODELS["dinov2-small"], WEIGHTS).read_bytes())
+    assert lookalike.json("index", folder, env=environment)["added"] == 4
