@@ -1,0 +1,38 @@
+// Pictures from outside the collection: dropped, pasted or chosen.
+
+import { ask } from "./api.js";
+import { h } from "./dom.js";
+import { reporting, toast } from "./parts.js";
+import { go, searchFor } from "./route.js";
+import { status } from "./status.js";
+import { bytes } from "./words.js";
+
+const searchWith = reporting(async (file) => {
+  if (!file) throw new Error("That is not a picture file. Save or copy the picture, and use that.");
+  const limit = status.limits.upload_bytes;
+  if (file.size > limit) throw new Error(`That file is over ${bytes(limit)}. Use a smaller copy.`);
+  toast("Reading the picture…");
+  const { id } = await ask("uploads", { file, query: { name: file.name } });
+  toast();
+  go(searchFor({ like: id }));
+});
+
+export function choosePicture() {
+  const chooser = h("input", { type: "file", onchange: () => searchWith(chooser.files[0]) });
+  chooser.click();
+}
+
+export function acceptPictures() {
+  const invite = (isOn) => document.body.classList.toggle("dropping", isOn);
+  addEventListener("dragover", (event) => {
+    event.preventDefault();
+    invite(true);
+  });
+  addEventListener("dragleave", (event) => invite(Boolean(event.relatedTarget)));
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    invite(false);
+    searchWith(event.dataTransfer.files[0]);
+  });
+  addEventListener("paste", ({ clipboardData: { files } }) => files.length && searchWith(files[0]));
+}

@@ -1,0 +1,40 @@
+// Starts the page, and shows the view that the address names.
+
+import { followAddress } from "./detail.js";
+import { showHeader } from "./header.js";
+import { acceptPictures } from "./intake.js";
+import { announce, onRoute } from "./route.js";
+import { followStatus } from "./status.js";
+import browse from "./views/browse.js";
+import categories from "./views/categories.js";
+import category from "./views/category.js";
+import duplicates from "./views/duplicates.js";
+import failures from "./views/failures.js";
+import api from "./views/reference.js";
+import search from "./views/search.js";
+
+/** A view fills `root` from `params`, and stops its work when `signal` aborts. */
+const VIEWS = new Map(
+  Object.entries({ browse, search, categories, category, duplicates, failures, api }),
+);
+const root = document.querySelector("main");
+let shown = new AbortController();
+
+function show({ view, params }) {
+  const focused = document.activeElement.id;
+  shown.abort();
+  shown = new AbortController();
+  root.replaceChildren();
+  (VIEWS.get(view) ?? browse)({ root, params, signal: shown.signal });
+  scrollTo(0, 0);
+  if (focused) document.getElementById(focused)?.focus();
+}
+
+await followStatus();
+showHeader();
+acceptPictures();
+onRoute((route) => {
+  if (route.isNewView) show(route);
+  followAddress(route.params);
+});
+announce();

@@ -1,0 +1,73 @@
+"""Labels, the categories that are trained on them, and measuring."""
+
+from fastapi import APIRouter, Response
+
+from lookalike.evaluation.results import Result
+from lookalike.learning.classifier import Quality
+from lookalike.web import schemas as s
+from lookalike.web.replies import Format, list_of, listing
+from lookalike.web.served import Here
+
+router = APIRouter(tags=["Categories"])
+
+
+@router.get("/labels", **list_of(s.Label))
+def labels(here: Here, category: s.Name | None = None, form: Format = "json") -> Response:
+    """All labels, or one category's."""
+    found = [s.Label.of(label) for label in here.collection.labels(category)]
+    return listing(found, form, ["path", "category", "positive", "box", "orphaned"])
+
+
+@router.post("/labels")
+def label(here: Here, asked: s.NewLabels) -> list[s.Label]:
+    """Record that images or regions belong to a category, or do not. All are saved or none."""
+    saved = here.collection.label(
+        asked.category,
+        here.examples(asked.images),
+        unlike=here.examples(asked.unlike),
+        from_folders=asked.from_folders,
+    )
+    return [s.Label.of(label) for label in saved]
+
+
+@router.post("/labels/remove")
+def remove_labels(here: Here, asked: s.Removal) -> list[s.Label]:
+    """Remove a category's labels on these images or regions, or all of them."""
+    images = None if asked.images is None else here.examples(asked.images)
+    return [s.Label.of(label) for label in here.collection.remove_labels(asked.category, images)]
+
+
+@router.post("/labels/rename", status_code=204)
+def rename_category(here: Here, asked: s.Renaming) -> None:
+    """Rename a category. Onto one that exists, this merges the two."""
+    here.collection.rename_category(asked.old, asked.new)
+
+
+@router.post("/train")
+def train(here: Here, asked: s.Train) -> list[Quality]:
+    """Train an SVM for each category, and give its cross-validated precision and recall."""
+    return here.collection.train(**vars(asked))
+
+
+@router.get("/categories")
+def categories(here: Here) -> list[Quality]:
+    """Each category's precision and recall. It is trained again only if labels have changed."""
+    return here.collection.qualities()
+
+
+@router.get("/classify", **list_of(s.Membership))
+def classify(
+    here: Here, category: s.Name | None = None, folder: s.FolderKey = None, form: Format = "json"
+) -> Response:
+    """For each file, the categories that fit it; or one category's members, the surest first."""
+    found = [
+        s.Membership.of(row.entry, category=row.category, score=row.score, box=row.box)
+        for row in here.part(folder).classify(category=category)
+    ]
+    return listing(found, form, ["path", "category", "score", "box"])
+
+
+@router.post("/evaluate")
+def evaluate(here: Here, asked: s.Evaluate) -> dict[str, Result]:
+    """Measure retrieval, with the subfolders or the labels as classes."""
+    return here.collection.evaluate(**vars(asked))

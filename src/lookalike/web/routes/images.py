@@ -1,0 +1,107 @@
+"""Single images, by id: listing them, showing them, and adding one from outside."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from lookalike.descriptors import color, handmade, shape, texture
+from lookalike.images.box import Box
+from lookalike.images.picture import WORKING_AREA, to_grey
+from lookalike.images.thumbnails import to_jpeg
+from lookalike.store.records import Entry
+from lookalike.web import schemas as s
+from lookalike.web.replies import Format, binary, list_of, listing
+from lookalike.web.served import Here
+from lookalike.web.uploads import Upload
+
+router = APIRouter(tags=["Images"])
+# Enough for a laptop's screen. More takes longer to decode.
+LARGE_AREA, LARGE_QUALITY = 2048 * 1536, 88
+RAW_BODY = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+@router.get("/images", **list_of(s.Image))
+def images(
+    here: Here,
+    offset: s.Count = 0,
+    limit: s.Count | None = None,
+    folder: s.FolderKey = None,
+    form: Format = "json",
+) -> Response:
+    """The indexed files, in order of path."""
+    found = [s.Image.of(entry) for entry in here.part(folder).entries(offset, limit)]
+    return listing(found, form, ["path", "width", "height", "size", "offline"])
+
+
+@router.post("/uploads", status_code=201, openapi_extra={"requestBody": RAW_BODY})
+async def upload(here: Here, request: Request, name: str = "") -> s.Image:
+    """Keep a picture, to search with. The body is the file; a RAW file also needs its name."""
+    return _described(await run_in_threadpool(here.uploads.add, await request.body(), name))
+
+
+@router.get("/images/{image}")
+def image(here: Here, image: s.ImageId) -> s.Image:
+    """An image's path and size. An upload has no path."""
+    return _described(here.find(image))
+
+
+@router.get("/images/{image}/thumbnail", **binary("image/jpeg"))
+def thumbnail(here: Here, image: s.ImageId) -> Response:
+    """A small JPEG, which is there even when the file is offline."""
+    found = here.find(image)
+    if isinstance(found, Upload):
+        return _jpeg(to_jpeg(found.miniature.pixels))
+    return _jpeg(here.collection.thumbnail(found) or to_jpeg(here.collection.picture(found).pixels))
+
+
+@router.get("/images/{image}/picture", **binary("image/jpeg"))
+def picture(here: Here, image: s.ImageId) -> Response:
+    """An upright JPEG of up to three megapixels. For an offline file, its thumbnail."""
+    pixels = here.collection.picture(here.find(image).path, LARGE_AREA).pixels
+    return Response(to_jpeg(pixels, LARGE_QUALITY), media_type="image/jpeg")
+
+
+@router.get("/images/{image}/descriptors")
+def descriptors(
+    here: Here,
+    image: s.ImageId,
+    box: Annotated[str | None, Query(pattern="^[0-9]{1,9}(,[0-9]{1,9}){3}$")] = None,
+) -> s.Descriptors:
+    """The paper's descriptors of an image, or of its region X,Y,W,H."""
+    shown = here.collection.picture(here.find(image).path, LARGE_AREA if box else WORKING_AREA)
+    if box:
+        shown = shown.crop(Box(*map(int, box.split(",")))).reduced()
+    planes = handmade.Planes(shown.pixels)
+    energies = texture.wavelet_energies(to_grey(planes.pixels)).tolist()
+    return s.Descriptors(
+        color_average=color.color_average(planes.pixels).tolist(),
+        color_histograms=color.color_histograms(planes.pixels).tolist(),
+        sobel_projections=shape.sobel_projections(planes.gradient).tolist(),
+        hu_moments=handmade.compact_moments(planes.gradient).tolist(),
+        wavelet_energies=dict(zip(texture.BAND_NAMES, energies, strict=True)),
+    )
+
+
+def _described(found: Entry | Upload) -> s.Image:
+    if isinstance(found, Entry):
+        return s.Image.of(found)
+    return s.Image(
+        id=found.id,
+        path="",
+        name="Your picture",
+        folder="",
+        width=found.miniature.width,
+        height=found.miniature.height,
+        size=found.size,
+        offline=False,
+    )
+
+
+def _jpeg(data: bytes) -> Response:
+    """An id stands for the same bytes as long as the token in the address holds."""
+    headers = {"cache-control": "private, max-age=86400", "vary": "authorization"}
+    return Response(data, headers=headers, media_type="image/jpeg")

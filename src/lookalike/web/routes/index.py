@@ -1,0 +1,53 @@
+"""The index as a whole: its state, its folders and the files that failed."""
+
+from fastapi import APIRouter, Response
+
+from lookalike.descriptors.neural.models import MODELS
+from lookalike.images.limits import MAX_PIXELS
+from lookalike.web import schemas as s
+from lookalike.web.replies import Format, list_of, listing
+from lookalike.web.served import Here
+from lookalike.web.uploads import MAX_UPLOAD_BYTES
+
+router = APIRouter(tags=["Index"])
+LIMITS = s.Limits(
+    upload_bytes=MAX_UPLOAD_BYTES, pixels=MAX_PIXELS, top=s.MAX_TOP, examples=s.MAX_EXAMPLES
+)
+
+
+@router.get("/status")
+def status(here: Here, folder: s.FolderKey = None) -> s.Status:
+    """What the index holds, and how far its update has come."""
+    indexing = here.indexer.state  # First, so that the counts of a finished update are final.
+    found = here.part(folder).status()
+    return s.Status.model_validate(
+        {
+            **found.as_json(),
+            "name": s.Folder.at(here.collection.folder).name,
+            "reads_text": found.model in MODELS and MODELS[found.model].reads_text,
+            "indexing": indexing,
+            "limits": LIMITS,
+        }
+    )
+
+
+@router.post("/update", status_code=202)
+def update(here: Here, asked: s.Update) -> s.Indexing:
+    """Start to bring the index into line with the disk. /api/status follows it."""
+    here.indexer.start(**vars(asked))
+    return here.indexer.state
+
+
+@router.get("/folders")
+def folders(here: Here, folder: s.FolderKey = None) -> list[s.Folder]:
+    """The folders directly in a folder. A collection with several roots starts with those."""
+    roots = [] if folder else here.roots()
+    paths = roots if len(roots) > 1 else here.part(folder).subfolders()
+    return [s.Folder.at(path) for path in paths]
+
+
+@router.get("/failures", **list_of(s.Failure))
+def failures(here: Here, folder: s.FolderKey = None, form: Format = "json") -> Response:
+    """The files that could not be read, and why."""
+    found = here.part(folder).failures()
+    return listing([s.Failure.of(each) for each in found], form, ["path", "reason"])

@@ -1,0 +1,69 @@
+"""Searching: by example, by crop and for duplicates."""
+
+import io
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from lookalike.search.hits import Hits
+from lookalike.web import schemas as s
+from lookalike.web.replies import Format, binary, list_of, listing
+from lookalike.web.served import Here, Served
+
+router = APIRouter(tags=["Searches"])
+
+
+@router.post("/search", **list_of(s.Hit))
+def search(here: Here, asked: s.Search, form: Format = "json") -> Response:
+    """The images most like the examples, words or category, and least like those in unlike."""
+    return _hits(here.part(asked.folder).search(**_arguments(here, asked)), form)
+
+
+@router.post("/suggest", **list_of(s.Hit))
+def suggest(here: Here, asked: s.Suggest, form: Format = "json") -> Response:
+    """The images that it would help this search most to have marked right or wrong."""
+    return _hits(here.part(asked.folder).suggest(**_arguments(here, asked)), form)
+
+
+@router.post("/locate", **list_of(s.Hit))
+def locate(here: Here, asked: s.Locate, form: Format = "json") -> Response:
+    """The images that contain this picture, or are cut from it, each with its box."""
+    return _hits(here.part(asked.folder).locate(here.example(asked.image), top=asked.top), form)
+
+
+@router.get("/duplicates", **list_of(s.Group))
+def duplicates(
+    here: Here, folder: s.FolderKey = None, against: s.FolderKey = None, form: Format = "json"
+) -> Response:
+    """Groups of files that show one picture. With against, only those that span both folders."""
+    found = here.part(folder).duplicates(against=here.part(against) if against else None)
+    groups = [
+        s.Group(**group.as_json(), images=[s.Image.of(entry) for entry in group.entries])
+        for group in found
+    ]
+    rows = (
+        {"group": number, "kind": group.kind, "best": not rank, "path": path}
+        for number, group in enumerate(groups, 1)
+        for rank, path in enumerate(group.paths)
+    )
+    return listing(groups, form, ["group", "kind", "best", "path"], rows)
+
+
+@router.get("/vectors", **binary("application/octet-stream"))
+def vectors(here: Here, by: s.By = "all", folder: s.FolderKey = None) -> Response:
+    """Each file's unit vector, as a NumPy archive with the arrays paths and vectors."""
+    paths, values = here.part(folder).vectors(by=by)
+    archive = io.BytesIO()
+    np.savez(archive, paths=np.array(paths, str), vectors=values)
+    return Response(archive.getbuffer(), media_type="application/octet-stream")
+
+
+def _arguments(here: Served, asked: s.Suggest) -> dict[str, Any]:
+    examples = {"images": here.examples(asked.images), "unlike": here.examples(asked.unlike)}
+    return asked.model_dump(exclude={"folder", *examples}) | examples
+
+
+def _hits(hits: Hits, form: Format) -> Response:
+    found = [s.Hit.of(hit.entry, score=hit.score, box=hit.box) for hit in hits]
+    return listing(found, form, ["path", "score", "box", "offline"])

@@ -1,0 +1,75 @@
+"""What one server serves, and the only way from a request's ids to files."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import unquote_to_bytes
+
+from fastapi import Depends, Request
+
+from lookalike.collection import Collection
+from lookalike.errors import LookalikeError, UsageError
+from lookalike.search.query import Region
+from lookalike.store.records import Entry
+from lookalike.web.indexer import Indexer
+from lookalike.web.schemas import Example
+from lookalike.web.uploads import Upload, Uploads
+
+
+class NotFoundError(LookalikeError):
+    """An id that names nothing."""
+
+
+class Served:
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.indexer = Indexer(collection)
+        self.uploads = Uploads()
+
+    def close(self) -> None:
+        self.indexer.stop()
+        self.uploads.close()
+
+    def find(self, image: int | str) -> Entry | Upload:
+        if isinstance(image, str):
+            if upload := self.uploads.get(image):
+                return upload
+            raise NotFoundError("That picture is no longer kept. Upload it again.")
+        if entry := self.collection.entry(image):
+            return entry
+        raise NotFoundError(f"Image {image} is not in the collection now. Choose another.")
+
+    def example(self, example: Example) -> Path | Region:
+        path = self.find(example.id).path
+        return Region(path, example.box) if example.box else path
+
+    def examples(self, examples: Iterable[Example]) -> list[Path | Region]:
+        return [self.example(example) for example in examples]
+
+    def roots(self) -> list[Path]:
+        """The folders that may be seen. Serving a subfolder of an index shows nothing beside it."""
+        roots = self.collection.status().roots
+        return roots if self.collection.folder in roots else [self.collection.folder]
+
+    def part(self, folder: str | None) -> Collection:
+        """The collection, or the part of it under a folder's key."""
+        if not folder:
+            return self.collection
+        try:
+            part = self.collection.within(os.fsdecode(unquote_to_bytes(folder)))
+        except UnicodeError:
+            part = None
+        if part and (
+            part.folder.is_relative_to(self.collection.folder)
+            or any(map(part.folder.is_relative_to, self.roots()))
+        ):
+            return part
+        raise UsageError(f"{folder} is not a folder of this collection.")
+
+
+async def _served(request: Request) -> Served:
+    return request.app.state.served
+
+
+Here = Annotated[Served, Depends(_served)]
