@@ -27,7 +27,7 @@ from benchmarks.harness import (
 from benchmarks.indexing import QUERY, side_by_side
 from lookalike import Collection
 from lookalike.images.decode import decode
-from lookalike.retrieval import copies, locate
+from lookalike.retrieval import copies, leads
 from lookalike.search.corpora import Corpora
 from lookalike.store.index import Index
 
@@ -86,6 +86,7 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
     ]
     yield Figure(f"Recall at 50, {count:,}", np.mean(recalls), at_least=0.98)
     if with_targets:
+        part = collection.within("3")
         marks = [
             ([paths[row] for row in best[:15]], [paths[row] for row in best[35:]]) for best in exact
         ]
@@ -97,7 +98,7 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
         )
         yield figure(
             "Search in a subfolder",
-            lambda p, part=collection.within("3"): part.search(p, top=50),
+            lambda p: part.search(p, top=50),
             asked,
             1,
         )
@@ -106,7 +107,10 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
             [decode(p).pixels for p in images("wang")[::50]],
         )
         yield figure(
-            "`locate`'s shortlist", lambda pixels: locate.shortlist([pixels], corpus), pictures, 1
+            "`locate`'s shortlist",
+            lambda pixels: leads.shortlist([(pixels, 0)], corpus),
+            pictures,
+            1,
         )
 
 

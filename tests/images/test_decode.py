@@ -28,7 +28,8 @@ def saved(image, kind, **options):
 
 def tiff(samples, **options):
     file = io.BytesIO()
-    tifffile.imwrite(file, samples, **options)
+    kind = "rgb" if samples.ndim == 3 else "minisblack"
+    tifffile.imwrite(file, samples, photometric=kind, **options)
     return file.getvalue()
 
 
@@ -64,7 +65,7 @@ def test_deep_colour_is_turned_once():
 
 def test_deep_colour_in_separate_planes():
     planes = CAT.transpose(2, 0, 1).astype(np.uint16) * 16
-    assert gap(tiff(planes, photometric="rgb", planarconfig="separate"), CAT) < 1
+    assert gap(tiff(planes, planarconfig="separate"), CAT) < 1
 
 
 @pytest.mark.parametrize("picture", [CAT, GREY], ids=["colour", "grey"])

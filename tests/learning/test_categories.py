@@ -29,7 +29,7 @@ def test_kernels_follow_their_equations():
         "chi2": pairwise.chi2_kernel(x**2, gamma=1),
     }
     for name in KERNELS:
-        kernel = Kernel(name, 2, np.zeros(4), np.ones(4), np.ones(4, bool))
+        kernel = Kernel(name, 2, np.zeros(4), np.ones(4), np.ones(4, bool), np.eye(4))
         np.testing.assert_allclose(kernel(x, x), expected[name], 1e-5)
 
 

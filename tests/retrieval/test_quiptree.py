@@ -53,5 +53,5 @@ def test_region_and_pattern_queries_on_pictures(photos):
         hit.box[:2] == (0, 0) and abs(hit.box.width - hit.entry.width / 2) <= 1 for hit in hits
     )
     quarter = photos.picture(path, None).crop(Box(256, 0, 256, 256)).pixels
-    hits = photos.search(quarter, method="quiptree", pattern=True, by="paper")
+    hits = photos.search(quarter, method="quiptree", pattern=True, by="color")
     assert (hits[0].path, hits[0].box) == (path, Box(256, 0, 256, 256))

@@ -69,7 +69,7 @@ def test_vectors_give_the_scores_of_nearest(photos):
 def test_each_aspect_does_what_it_says(tmp_path):
     y, x = np.mgrid[:128, :128]
     noise = np.random.default_rng(0).random((128, 128))
-    textures = {"smooth": 1 - (x // 16 % 2) * 0.5, "grainy": 1 - noise * 0.5}
+    textures = {"smooth": 0.75 + np.sin(x / 9) / 4, "grainy": 1 - noise * 0.5}
     shapes = {"tall": abs(x - 30) < 24, "wide": abs(y - 98) < 24}
     colours = {"red": (240, 40, 40), "green": (30, 150, 30)}
     pictures = {
@@ -176,11 +176,8 @@ def test_a_notebook_shows_names_as_text(folder):
 def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
     def results(collection):
         query, part = wang.folder / "horses/700.jpg", collection.within("beach")
-        found = (
-            collection.search(query),
-            part.search(query),
-            collection.search(Region(query, (90, 60, 200, 130))),
-        )
+        asked = (collection, query), (part, query), (collection, Region(query, (90, 60, 200, 130)))
+        found = (where.search(example, method="nearest") for where, example in asked)
         return [{hit.path for hit in hits} for hits in found]
 
     def reopened():

@@ -25,7 +25,7 @@ PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "J
 # A decoder may hand over this share of the width that was asked for, if that is cheaper. It is low
 # enough for the preview in a phone's HEIC file, which decodes fifty times faster than the image.
 DRAFT_SLACK = 0.8
-DNG_VERSION, BITS_PER_SAMPLE = 50706, 258
+DNG_VERSION, BITS_PER_SAMPLE, PLANAR_CONFIGURATION = 50706, 258, 284
 # For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
 UPRIGHT = {
     2: (True, 0),
@@ -98,7 +98,9 @@ def _read(file: BinaryIO, head: bytes, name: str, area: int | None) -> Picture:
             elif "bitfields" in str(error):
                 image = formats.read_bitfield_bmp(file)
             elif isinstance(error, UnidentifiedImageError):
-                raise UnreadableImageError("it is not an image in a known format") from None
+                raise UnreadableImageError(
+                    "it is not an image in a known format, or is cut short"
+                ) from None
             else:
                 raise
     return _finish(image, image.size, area)
@@ -140,6 +142,8 @@ def _read_with_pillow(file: BinaryIO, head: bytes, area: int | None) -> Picture:
         image.load()
         deep = head[24] == 16 if image.format == "PNG" else 16 in tags.get(BITS_PER_SAMPLE, ())
         if deep and image.mode in ("RGB", "RGBA") and _lost_detail(image):
+            if tags.get(PLANAR_CONFIGURATION) == 2:
+                raise ValueError("OpenCV would mix the planes up")
             file.seek(0)
             image = _with_metadata(formats.read_deep_colour(file), image)
         return _finish(image, size if drafted else image.size, area, codes)

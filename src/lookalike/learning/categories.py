@@ -24,7 +24,7 @@ from lookalike.store.records import Entry
 
 FORMAT = 1
 CHUNK_ROWS = 4096
-KERNEL_ARRAYS = ("mean", "gain", "is_histogram")
+KERNEL_ARRAYS = ("mean", "gain", "is_histogram", "mixing")
 ARRAYS = ("support", "weights", "biases", "thresholds")
 CHOICES = ("by", "regions", "neural_width", "scaling", "bound")
 

@@ -8,15 +8,23 @@ from lookalike.arrays import Array
 from lookalike.search.blocks import Block, per_column, spans
 
 KERNELS = {
-    "gaussian": (0.5, 0.25, 1.0, 2.0),  # 1 / 2σ²
+    "gaussian": (1.0, 0.5, 0.25, 2.0),  # 1 / 2σ²
     "polynomial": (2.0, 3.0, 4.0),  # d
     "sigmoid": (-1.0, -2.0, -0.5),  # θ
     "linear": (0.0,),
-    "chi2": (0.5, 0.25, 1.0, 2.0),  # 1 / 2σ²
+    "chi2": (1.0, 0.5, 0.25, 2.0),  # 1 / 2σ²
 }
 """Each kernel, and the values of its parameter that cross-validation tries, the usual one first."""
-SCALINGS = {"weighted": 1.0, "softened": 0.5, "equal": 0.0}
-"""Each block's share of the variance is its weight in plain search, to this power."""
+SCALINGS = {
+    "decorrelated": (1.0, True),
+    "weighted": (1.0, False),
+    "softened": (0.5, True),
+    "equal": (0.0, True),
+}
+"""Each block's share of the variance is its weight in plain search, to some power. Within a
+hand-made block, values that rise and fall together may be decorrelated."""
+# Decorrelation is damped in proportion to a block's length, since a long one has more noise to raise.
+DAMPING = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class Kernel:
     mean: Array
     gain: Array
     is_histogram: Array
+    mixing: Array
+    """Decorrelates the hand-made columns, which come last."""
 
     @classmethod
     def fit(
@@ -39,20 +49,30 @@ class Kernel:
             pooled = variance[columns].mean()
             is_pooled = block.is_neural or block.is_histogram
             variance[columns] = pooled if is_pooled else variance[columns] + pooled / 20
-        shares = [block.weight ** SCALINGS[scaling] for block in blocks]
+        power, decorrelates = SCALINGS[scaling]
+        shares = [block.weight**power for block in blocks]
         share = per_column(
             blocks, [s / sum(shares) / b.length for s, b in zip(shares, blocks, strict=True)]
         )
         floor = per_column(blocks, [(block.spread / 10) ** 2 + 1e-8 for block in blocks])
         is_histogram = per_column(blocks, [block.is_histogram for block in blocks]) > 0
-        return cls(
-            name, parameter, values.mean(axis=0), np.sqrt(share / (variance + floor)), is_histogram
+        mean, gain = values.mean(axis=0), np.sqrt(share / (variance + floor))
+        handmade = [columns for block, columns in spans(blocks) if not block.is_neural]
+        mixing, first = (
+            np.eye(len(mean), dtype=np.float32),
+            min([len(mean), *(c.start for c in handmade)]),
         )
+        for columns in handmade if decorrelates else ():
+            mixing[columns, columns] = _decorrelation(((values - mean) * gain)[:, columns])
+        return cls(name, parameter, mean, gain, is_histogram, mixing[first:, first:])
 
     def __call__(self, first: Array, second: Array) -> Array:
         """The kernel between two sets of unscaled rows."""
         gain = self.gain * ~self.is_histogram if self.name == "chi2" else self.gain
         x, y = (first - self.mean) * gain, (second - self.mean) * gain
+        for rows in x, y:
+            handmade = rows[:, rows.shape[1] - len(self.mixing) :]
+            handmade[:] = handmade @ self.mixing
         products = x @ y.T
         if self.name == "linear":
             return products
@@ -71,3 +91,11 @@ class Kernel:
 
         p, q = (np.square((rows * self.gain)[:, self.is_histogram]) for rows in (first, second))
         return -additive_chi2_kernel(p, q) / 2
+
+
+def _decorrelation(centred: Array) -> Array:
+    """Evens out the variance along the principal axes, and keeps its total."""
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    variances = variances.clip(0) + 1e-12
+    gains = 1 / (variances + DAMPING * variances.sum())
+    return axes * np.sqrt(gains * variances.sum() / (gains * variances).sum())

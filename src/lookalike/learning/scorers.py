@@ -15,7 +15,7 @@ KINSHIP_WEIGHT = 3
 GAMMA, BOUND = 1.0, 10.0
 # Arbitrary images serve as faint negatives. Some of them are matches, so they must stay faint,
 # and fainter still while no real negative has shown where the matches end.
-BACKGROUND_WEIGHT, BACKGROUND_WEIGHT_ALONE = 0.015, 0.005
+BACKGROUND_WEIGHT, BACKGROUND_WEIGHT_ALONE = 0.015, 0.003
 
 
 class Similarity:

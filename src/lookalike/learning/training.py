@@ -19,8 +19,10 @@ FOLDS = 5
 BOUNDS = (10.0, 1.0, 100.0)
 # Settings are compared on at most this many categories and rows, to bound the time.
 TUNING_CATEGORIES, TUNING_ROWS = 12, 1500
-# A setting replaces the usual one only if it gains this much average precision.
-WORTHWHILE = 0.002
+# A setting replaces the usual one only if it removes this share of the remaining error, because
+# smaller gains on a few hundred rows are mostly luck.
+WORTHWHILE = 0.1
+NEARLY_PERFECT = 0.995
 # A category accepts down to this many deviations below its held-out members' mean. More accepts
 # more of its own images, and more of kinds that it has never been shown.
 DEVIATIONS = 1.9
@@ -72,7 +74,8 @@ def train(
         for place, options in enumerate(choices):  # One choice at a time.
             for option in options[1:]:
                 trial = [*setting[:place], option, *setting[place + 1 :]]
-                if record + WORTHWHILE < 1 and (result := merit(*trial)) > record + WORTHWHILE:
+                enough = record + WORTHWHILE * (1 - record)
+                if record < NEARLY_PERFECT and (result := merit(*trial)) > enough:
                     setting, record = trial, result
         scaling, parameter, bound = setting
         fitted = Kernel.fit(kernel, parameter, scaling, blocks, values)

@@ -5,11 +5,14 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.images.box import Box
-from lookalike.retrieval import alignment
-from lookalike.retrieval.alignment import Subject
+from lookalike.retrieval.alignment import overlay
+from lookalike.retrieval.placements import footprint
+from lookalike.retrieval.proposals import Subject
 
 # A pixel is flat if its neighbours differ by no more than this. JPEG leaves that much noise.
 FLAT = 4
+# Menus and captions make up at most this share of a border.
+BUSIEST_BORDER = 0.3
 # A margin is part of the picture if the scene shows it within this many levels.
 SAME_MARGIN = 10
 
@@ -21,7 +24,9 @@ def inner_box(subject: Subject) -> Box:
     if count < 2:
         return subject.box
     box = Box(*statistics[1 + statistics[1:, cv2.CC_STAT_AREA].argmax(), :4].tolist())
-    if min(box.width, box.height) < 24 or box.area < 0.1 * subject.box.area:
+    busy_outside = busy.sum() - busy[box.y : box.y + box.height, box.x : box.x + box.width].sum()
+    is_framed = busy_outside <= BUSIEST_BORDER * (subject.box.area - box.area)
+    if not is_framed or min(box.width, box.height) < 24 or box.area < 0.1 * subject.box.area:
         return subject.box
     # The border's own edge is busy as well, so step inside it.
     left, top = (start + 3 * (start > 0) for start in box[:2])
@@ -36,9 +41,9 @@ def picture_box(whole: Subject, inner: Box, scene: Subject, placement: Array) ->
     for side, limit in enumerate([0, 0, whole.width, whole.height]):
         margin = [inner.x, inner.y, inner.x + inner.width, inner.y + inner.height]
         margin[(side + 2) % 4], margin[side] = margin[side], limit
-        box = alignment.footprint(Box.from_edges(*margin), placement).intersection(scene.box)
+        box = footprint(Box.from_edges(*margin), placement).intersection(scene.box)
         if limit != edges[side] and box.area:
-            laid, seen, _ = alignment.overlay(whole.pixels, scene.pixels, placement, box)
+            laid, seen, _ = overlay(whole.pixels, scene.pixels, placement, box)
             if cv2.absdiff(laid, seen).mean() < SAME_MARGIN:
                 edges[side] = limit
     return Box.from_edges(*edges)

@@ -17,7 +17,7 @@ from lookalike.images.picture import fitted_size, resize, to_grey
 from lookalike.images.thumbnails import from_jpeg
 from lookalike.machine import default_workers
 from lookalike.retrieval import alignment
-from lookalike.retrieval.alignment import Subject
+from lookalike.retrieval.proposals import Subject, by_sliding
 from lookalike.search.blocks import choose_blocks, gather, per_column
 from lookalike.search.corpus import Corpus
 from lookalike.search.pairs import near_pairs
@@ -28,7 +28,7 @@ CHUNK = 4096
 FREQUENCIES = 8
 COPY_NEIGHBOURS, COPY_SIGNATURE, COPY_SKETCH = 8, 0.85, 0.9
 # Copies are compared at up to this many pixels: enough to tell two pages of text apart.
-COPY_AREA = 192 * 144
+COPY_AREA = 288 * 216
 # Their detail must agree this well overall and in each of 4x4 parts, and their colours differ by
 # at most this many levels. Two frames of a burst must fail, and a JPEG of quality 30 must pass.
 COPY_AGREEMENT, COPY_PART_AGREEMENT, COLOUR_GAP = 0.9, 0.7, 8
@@ -158,7 +158,7 @@ def _same_colours(first: Array, second: Array) -> bool:
 
 
 def _same_detail(first: Array, second: Array) -> bool:
-    if alignment.correlation(first, second) < COPY_AGREEMENT:
+    if alignment.agreement_of(first, second) < COPY_AGREEMENT:
         return False
     gap, power = (resize(plane, 4, 4) for plane in ((first - second) ** 2, first**2 + second**2))
     return bool((1 - gap / (power + power.mean() / 4 + 1)).min() >= COPY_PART_AGREEMENT)
@@ -197,7 +197,7 @@ def find_crops(pool: Pool, standing_for: dict[int, int]) -> Iterator[tuple[int, 
 
     def is_crop(pair: tuple[int, int]) -> bool:
         part, scene = map(subject, pair)
-        match = part and scene and alignment.align(part, scene)
+        match = part and scene and alignment.align(part, scene, by_sliding(part, scene, [0]))
         if (
             not (part and scene and match)
             or match.agreement < CROP_AGREEMENT
@@ -205,7 +205,11 @@ def find_crops(pool: Pool, standing_for: dict[int, int]) -> Iterator[tuple[int, 
         ):
             return False
         laid, seen, _ = alignment.overlay(part.pixels, scene.pixels, match.placement, match.box)
-        return match.box.area < 0.97 * scene.box.area and _same_colours(laid, seen)
+        return (
+            not match.is_smooth
+            and match.box.area < 0.97 * scene.box.area
+            and _same_colours(laid, seen)
+        )
 
     return _confirmed(pairs[np.sort(order)], is_crop)
 

@@ -30,7 +30,7 @@ def rank(query: Query, corpus: Corpus, classifier: "Callable[[], Classifier]") -
     ``classifier`` is called only by the method ``svm``.
     """
     _check(query)
-    if query.method == "quiptree":
+    if query.method == "quiptree" and len(corpus):
         from lookalike.retrieval.quiptree import rank_by_quiptree
 
         ranking = rank_by_quiptree(query, corpus)

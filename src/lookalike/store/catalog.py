@@ -94,7 +94,7 @@ class Catalog:
         """Each content's files, those that are online first."""
         where, parameters = _within(scope)
         found = self._entries(
-            f"content {AMONG} AND {where.replace('root', '+root')}",
+            f"content {AMONG} AND {where.replace('root =', '+root =')}",
             {**parameters, "ids": id_list(contents)},
         )
         grouped = defaultdict(list)

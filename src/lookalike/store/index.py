@@ -86,7 +86,7 @@ class Index:
         """The right to write to the catalog, which one process has at a time."""
         from filelock import FileLock, Timeout
 
-        self._create()
+        _ = self.catalog, self.labels  # Refuse a newer format before anything is written.
         with writing_to(self.folder):
             try:
                 held = FileLock(self.folder / "update.lock", timeout=0).acquire()

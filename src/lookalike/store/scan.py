@@ -20,10 +20,13 @@ NEVER = Stamp(-1, 0, 0)
 PAGE = 1000
 
 TEMPORARY_TABLES = {
-    "seen": "(root, path, size, modified, changed, PRIMARY KEY (root, path)) WITHOUT ROWID",
+    "seen": "(root INTEGER, path BLOB, size INTEGER, modified INTEGER, changed INTEGER, "
+    "PRIMARY KEY (root, path)) WITHOUT ROWID",
     # `before` and `after` are the file's content; `fresh` says that it was described in this pass.
-    "todo": "(id INTEGER PRIMARY KEY, root, path, size, before, after, fresh, done DEFAULT 0)",
-    "missing": "(root, path, content, was, offline DEFAULT 0, PRIMARY KEY (root, path))",
+    "todo": "(id INTEGER PRIMARY KEY, root INTEGER, path BLOB, size INTEGER, before INTEGER, "
+    "after INTEGER, fresh INTEGER, done INTEGER DEFAULT 0)",
+    "missing": "(root INTEGER, path BLOB, content INTEGER, was INTEGER, offline INTEGER DEFAULT 0, "
+    "PRIMARY KEY (root, path)) WITHOUT ROWID",
 }
 
 
@@ -65,6 +68,7 @@ class Scan:
         self._walks: list[tuple[Scope, Walk]] = []
         # A power cut may then lose the last commits, but never damages the file.
         self._db.rows("PRAGMA synchronous = NORMAL")
+        catalog.thumbnails.rows("PRAGMA synchronous = NORMAL")
         for name, columns in TEMPORARY_TABLES.items():
             self._db.rows(f"DROP TABLE IF EXISTS temp.{name}")
             self._db.rows(f"CREATE TEMP TABLE {name} {columns}")
