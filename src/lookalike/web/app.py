@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 from lookalike import __version__
 from lookalike.errors import LookalikeError, UnreadableImageError, UsageError
@@ -19,7 +20,7 @@ from lookalike.web.served import NotFoundError, Served
 
 PAGE = Path(__file__).with_name("page")
 PROBLEMS = {
-    400: "The body is not JSON.",
+    400: "The body cannot be read.",
     401: "The token is missing or wrong.",
     403: "The Host or the Origin is not this server.",
     404: "There is no such image or upload.",
@@ -41,7 +42,11 @@ def create_app(served: Served, *, token: str, host: str) -> FastAPI:
         default_response_class=Json,
         generate_unique_id_function=lambda route: route.name,
         responses={code: {"model": Problem, "description": why} for code, why in PROBLEMS.items()},
-        exception_handlers={LookalikeError: _explain, RequestValidationError: _explain_invalid},
+        exception_handlers={
+            LookalikeError: _explain,
+            RequestValidationError: _explain_invalid,
+            ClientDisconnect: _explain_cut_short,
+        },
     )
     app.state.served = served
     documents_the_token = Security(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
@@ -56,6 +61,10 @@ def create_app(served: Served, *, token: str, host: str) -> FastAPI:
 async def _explain(_: Request, error: LookalikeError) -> Response:
     status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
     return problem(status, str(error))
+
+
+async def _explain_cut_short(_: Request, __: ClientDisconnect) -> Response:
+    return problem(400, "The body was cut short. Send it again.")
 
 
 async def _explain_invalid(_: Request, error: RequestValidationError) -> Response:

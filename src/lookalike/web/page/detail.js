@@ -79,6 +79,7 @@ function detailOf(image, box, signal) {
   function showRegion(region) {
     const what = region ? "this region" : "this image";
     frame.show(region);
+    load(comparison, "Describing", signal, () => compare({ ...image, box: region }, signal));
     fill(
       actions,
       button(`Find images like ${what}`, () => search(), { symbol: "search", kind: "primary" }),
@@ -116,7 +117,6 @@ function detailOf(image, box, signal) {
   }
 
   showRegion(box);
-  load(comparison, "Describing", signal, () => compare({ ...image, box }, signal));
   const turners = opened.step && [
     iconButton("previous", "Previous", () => turn(-1), { kind: "plain.previous" }),
     iconButton("next", "Next", () => turn(1), { kind: "plain.next" }),
@@ -147,7 +147,7 @@ function facts(image) {
 /** The image's descriptors, beside those of the search's example if there is one. */
 async function compare(image, signal) {
   const query = parsed(current().params.get("like"));
-  const columns = [["This image", image]];
+  const columns = [[image.box ? "This region" : "This image", image]];
   if (query && written(query) !== written(image)) {
     columns.push(["Query", { ...(await ask(`images/${query.id}`, { signal })), ...query }]);
   }

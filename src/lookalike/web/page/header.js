@@ -14,7 +14,7 @@ export function showHeader() {
     [["browse", "search"], "Images"],
     [["categories", "category"], "Categories"],
     [["duplicates"], "Duplicates"],
-    [["failures"], ["Failed", failed]],
+    [["failures"], ["Failed ", failed]],
     [["api"], "API"],
   ].map(([views, text]) => ({ views, anchor: h("a", { href: link(views[0]) }, text) }));
   const words = h("input", { type: "search", placeholder: "Describe a picture", maxlength: 1000 });

@@ -3,7 +3,7 @@
 import { followAddress } from "./detail.js";
 import { showHeader } from "./header.js";
 import { acceptPictures } from "./intake.js";
-import { announce, onRoute } from "./route.js";
+import { onRoute, startRouting } from "./route.js";
 import { followStatus } from "./status.js";
 import browse from "./views/browse.js";
 import categories from "./views/categories.js";
@@ -37,4 +37,4 @@ onRoute((route) => {
   if (route.isNewView) show(route);
   followAddress(route.params);
 });
-announce();
+startRouting();

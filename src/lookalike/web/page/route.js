@@ -61,18 +61,24 @@ export function onRoute(listener) {
   listeners.push(listener);
 }
 
-export function announce() {
+function announce() {
   const isNewView = shownView !== changed({});
   shownView = changed({});
   for (const listener of listeners) listener({ ...current(), isNewView });
 }
 
-history.scrollRestoration = "manual";
-addEventListener("popstate", announce);
-addEventListener("scrollend", () => remember({ scroll: scrollY }));
-addEventListener("click", (event) => {
+function followLink(event) {
   const anchor = event.target.closest("a[href^='#']");
   if (!anchor || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   go(anchor.getAttribute("href"));
-});
+}
+
+/** Tell the listeners the route, now and whenever it changes. */
+export function startRouting() {
+  history.scrollRestoration = "manual";
+  addEventListener("popstate", announce);
+  addEventListener("scrollend", () => remember({ scroll: scrollY }));
+  addEventListener("click", followLink);
+  announce();
+}

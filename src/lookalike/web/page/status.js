@@ -42,7 +42,8 @@ export async function refreshStatus() {
     fill(notice, h("p.trouble", {}, error.message));
   }
   clearTimeout(timer);
-  timer = setTimeout(refreshStatus, status?.indexing.running ? BUSY_MS : IDLE_MS);
+  const whenInSight = () => requestAnimationFrame(refreshStatus);
+  timer = setTimeout(whenInSight, status?.indexing.running ? BUSY_MS : IDLE_MS);
 }
 
 export async function rescan() {

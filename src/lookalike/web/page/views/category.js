@@ -87,7 +87,7 @@ export default function category({ root, params, signal }) {
         !images.length && message("tag", "No images here", "Press Find more, and mark some."),
       );
     } catch (error) {
-      if (mine !== edition) return;
+      if (mine !== edition || signal.aborted) return;
       fill(figures);
       fill(note, failure(error, refresh));
     }

@@ -47,9 +47,10 @@ export default function search({ root, params, signal }) {
     try {
       const [found, suggested] = await Promise.all([
         ask(path, { body, ...options }),
-        query.isLocating ? [] : ask("suggest", { body: { ...body, top: unsure.columns }, ...options }),
+        query.isLocating
+          ? []
+          : ask("suggest", { body: { ...body, top: unsure.columns }, ...options }),
       ]);
-      pending = null;
       show(found, suggested, !found.length && nothingFound(query));
     } catch (error) {
       if (!options.signal.aborted) show([], [], failure(error, run));
@@ -57,7 +58,7 @@ export default function search({ root, params, signal }) {
   }
 
   function show(found, suggested, remark) {
-    hits = found;
+    [hits, pending] = [found, null];
     fill(note, remark);
     fill(summary, hits.length >= top && "The best ", !remark && count(hits.length, "hit"));
     suggestions.classList.toggle("empty", !suggested.length);
@@ -95,6 +96,7 @@ export default function search({ root, params, signal }) {
 
   /** Hits stay where they are while the user looks at them. */
   function offerMore() {
+    if (pending) return;
     if (!hits.length) return run();
     fill(summary, "The index has changed.", button("Search again", run, { kind: "link" }));
   }

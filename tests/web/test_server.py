@@ -1,0 +1,55 @@
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from lookalike import LookalikeError
+from lookalike.web import server
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_opens_the_page_privately_and_stops_cleanly(lookalike, folder, tmp_path, stop):
+    opened, scratch = tmp_path / "opened", tmp_path / "scratch"
+    scratch.mkdir()
+    recorder = f"import os, sys; os.symlink(sys.argv[1], {str(opened)!r})"
+    environment = {"BROWSER": f'{sys.executable} -c "{recorder}" %s', "TMPDIR": str(scratch)}
+    with subprocess.Popen(
+        [*lookalike.line, "serve", folder, "--port", "0", "--model", "none"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            [page] = re.findall(r"http://127\.0\.0\.1:\d+/\?token=\S+", process.stderr.readline())
+            assert "<title>Lookalike" in httpx.get(page, trust_env=False).text
+            deadline = time.monotonic() + 30
+            while not opened.is_symlink() and time.monotonic() < deadline:
+                time.sleep(0.02)
+            argument = os.readlink(opened)
+            signpost = Path(urlsplit(argument).path)
+            assert "token" not in argument
+            assert page in signpost.read_text()
+            assert signpost.parent.stat().st_mode & 0o077 == 0
+        finally:
+            process.send_signal(stop)
+        assert process.stderr.read() == "Press Ctrl-C to stop.\n"
+    assert process.returncode == 0
+    assert list(scratch.glob("lookalike-*")) == []
+
+
+def test_a_taken_port_is_an_error_only_if_it_was_asked_for(photos, serve, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        monkeypatch.setattr(server, "USUAL_PORT", port)
+        assert serve(photos, port=None).get("/api/status").json()["images"] == 96
+        with pytest.raises(LookalikeError, match="Choose another --host or --port"):
+            serve(photos, port=port)
