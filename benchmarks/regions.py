@@ -14,7 +14,7 @@ from benchmarks.harness import DATA, Figure, generated, images, indexed
 from lookalike import Box, Collection, Hit, Region
 
 Defects = dict[Path, list[tuple[str, Box]]]
-MOSAICS, SIDE, PIECE, TILE = 30, 4096, 512, 384
+MOSAICS, SIDE, PIECE, TILE = 30, 4096, 512, 192
 PLANTED = ("inclusion", "patches", "scratches")
 
 

@@ -87,7 +87,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_work(lookalike, data, tmp_path):
     assert 0 < Collection(data / "wang", index=tmp_path).status().images < 1000
 
 
-@pytest.mark.parametrize("size", ["64k", "1m", "3m"])
+@pytest.mark.parametrize("size", ["64k", "1m", "2m"])
 def test_a_full_disk_gets_one_sentence_and_loses_nothing(samples, tmp_path, size):
     index = f"{sys.executable} -m lookalike index {samples} --index {tmp_path}/index --model none"
     script = (

@@ -20,7 +20,7 @@ class Model:
     """The whole frame is squeezed to a square of this many pixels."""
     patch: int
     float_layers: str = "^$"
-    """A pattern for the layers that lose too much in int8."""
+    """A pattern for the layers that stay in float, because a few huge inputs would flatten the rest."""
     edition: int = 1
     """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
 
@@ -55,6 +55,7 @@ MODELS = {
             width=768,
             side=224,
             patch=14,
+            float_layers=r"\.(6|7|8|9|11)\.mlp\.fc2",
         ),
         Model(
             "siglip2-base",
@@ -68,6 +69,7 @@ MODELS = {
             width=768,
             side=224,
             patch=16,
+            float_layers=r"patch_embedding|\.(0|1|4|5|6|9|10)\.mlp\.fc2|text.*fc2",
         ),
     )
 }

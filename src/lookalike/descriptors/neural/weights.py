@@ -13,6 +13,8 @@ from lookalike.descriptors.neural.graph import Graph
 from lookalike.descriptors.neural.models import TOKENIZER, WEIGHTS, Model
 from lookalike.errors import LookalikeError
 
+PROBE_SECONDS = 8
+
 
 def build(model: Model, folder: Path) -> None:
     """Write everything that the model needs into ``folder``, the image graph last."""
@@ -45,12 +47,17 @@ def fetch(model: Model, name: str) -> Path:
 
 
 def _download(model: Model, name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    import huggingface_hub as hub
 
+    cached = hub.try_to_load_from_cache(model.repository, name, revision=model.revision)
+    if isinstance(cached, str):
+        return Path(cached)
     try:
-        return Path(
-            hf_hub_download(model.repository, name, revision=model.revision, etag_timeout=5)
+        # The download retries for half a minute. One plain request finds out at once if it can work.
+        hub.get_hf_file_metadata(
+            hub.hf_hub_url(model.repository, name, revision=model.revision), timeout=PROBE_SECONDS
         )
+        return Path(hub.hf_hub_download(model.repository, name, revision=model.revision))
     except Exception as error:  # The hub client's errors depend on its version and HTTP library.
         cause = getattr(error, "strerror", None) or "is this machine offline?"
         raise LookalikeError(
