@@ -19,6 +19,7 @@ from benchmarks import synthetic
 from benchmarks.harness import LOOKALIKE, Figure, indexed, scratch, seconds
 from benchmarks.indexing import copies
 from lookalike import Collection
+from lookalike.web.server import running
 
 QUERIES = 300
 CLIENTS, CROWD_SECONDS = 16, 60
@@ -59,27 +60,33 @@ def post(api: httpx.Client, path: str, **body: object) -> list[dict]:
     return api.post(path, json=body).raise_for_status().json()
 
 
+class Clocked(Collection):
+    def search(self, *images, **options):
+        start = time.perf_counter()
+        hits = super().search(*images, **options)
+        self.search_seconds = time.perf_counter() - start
+        return hits
+
+
 def overhead() -> Iterator[Figure]:
-    """The two take turns on the same queries. The client's own time counts against the API."""
-    collection = indexed("wang")
+    """Each request's round trip, less its own call of the library. The client's time counts too."""
+    wang = indexed("wang")
+    collection = Clocked(wang.folder, index=wang.status().index)
     queries = random.Random(0).sample(collection.entries(), QUERIES)
-    with server(collection, "--no-update") as address, client(address) as api:
+    with running(collection, update=False) as address, client(address.page) as api:
         for top in 20, 100:
-            pairs = [
-                (
-                    seconds(partial(collection.search, entry, top=top)),
-                    seconds(partial(post, api, "search", images=[{"id": entry.id}], top=top)),
-                )
-                for entry in queries
-            ]
-            library, http = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
-            note = f"{http:.1f} ms over HTTP; {library:.1f} ms in the library"
+            library, added = [], []
+            for entry in queries:
+                whole = seconds(partial(post, api, "search", images=[{"id": entry.id}], top=top))
+                library.append(1000 * collection.search_seconds)
+                added.append(1000 * whole - library[-1])
             name = f"Added to a search of wang for {top} hits, median"
-            yield Figure(name, http - library, "ms", at_most=5, note=note)
+            note = f"the library takes {statistics.median(library):.1f} ms"
+            yield Figure(name, statistics.median(added), "ms", at_most=5, note=note)
 
 
 @dataclass
-class Session:
+class Marker:
     """One client's account of its minute."""
 
     category: str
@@ -111,23 +118,23 @@ class Session:
 def crowd() -> Iterator[Figure]:
     with scratch() as index:
         collection = Collection(copies("wang", 10_000), index=index)
-        sessions = [Session(f"client {number}") for number in range(CLIENTS)]
+        markers = [Marker(f"client {number}") for number in range(CLIENTS)]
         with server(collection) as address, client(address) as api:
             while (before := api.get("status").json())["images"] < 50:
                 time.sleep(0.1)
             deadline = time.monotonic() + CROWD_SECONDS
             with ThreadPoolExecutor(CLIENTS) as threads:
-                list(threads.map(lambda session: session.work(address, deadline), sessions))
+                list(threads.map(lambda marker: marker.work(address, deadline), markers))
             after = api.get("status").json()
         kept = {(label.category, label.id, label.positive) for label in collection.labels()}
 
     if not after["indexing"]["running"]:
         raise RuntimeError(f"Indexing did not last as long as the clients: {after['indexing']}")
-    given = {(each.category, *mark) for each in sessions for mark in each.marks.items()}
-    times = [taken for each in sessions for taken in each.search_seconds]
+    given = {(each.category, *mark) for each in markers for mark in each.marks.items()}
+    times = [taken for each in markers for taken in each.search_seconds]
     yield Figure(
         f"Errors, {CLIENTS} clients searching and marking for {CROWD_SECONDS} s during indexing",
-        sum(each.errors for each in sessions),
+        sum(each.errors for each in markers),
         at_most=0,
         note=f"{len(times):,} searches, median {1000 * statistics.median(times):.0f} ms; "
         f"{after['images'] - before['images']:,} images indexed meanwhile",

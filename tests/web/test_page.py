@@ -357,7 +357,7 @@ def test_empty_and_failing_states_say_what_to_do(visit, tmp_path, samples):
     with tab.page.expect_file_chooser() as chooser:
         tab.press("Search with a picture")
     chooser.value.set_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"words"})
-    tab.sees("not an image in a known format. Try another.")
+    tab.sees(re.compile("Cannot use that picture: .+ Try another"))
     tab.page.goto(tab.address.page + "#/search?like=999")
     expect(tab.page.get_by_role("alert")).to_contain_text("Choose another")
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError
@@ -68,7 +69,13 @@ def running(
 ) -> Iterator[Address]:
     """Serve from another thread for as long as the block lasts."""
     token = secrets.token_urlsafe(24)
-    with _listen(host, port) as listener, closing(Served(collection)) as served:
+    with (
+        _listen(host, port) as listener,
+        closing(Served(collection)) as served,
+        # BLAS's threads wait for each other by spinning. Beside other requests and the indexing
+        # workers, that costs far more than a lone search gains from them.
+        threadpool_limits(1, "blas"),
+    ):
         config = uvicorn.Config(
             create_app(served, token=token, host=host),
             log_level="error",

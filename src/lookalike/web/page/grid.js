@@ -135,12 +135,13 @@ export class Grid {
   }
 
   #moveTo(place) {
-    const { columns, length, rowHeight, speed, passed } = this.#measure();
+    const { columns, length, rowHeight, speed, passed, skipped } = this.#measure();
     this.#cursor = Math.max(0, Math.min(place, length - 1));
     const top = Math.floor(this.#cursor / columns) * rowHeight - passed;
     const margin = Math.min(rowHeight / 2, 100); // Clear of the bars that stay on the screen.
     const [above, below] = [top - margin, top + rowHeight + margin - innerHeight];
-    scrollBy(0, (above < 0 ? above : Math.max(0, below)) / speed);
+    const wanted = passed + (above < 0 ? above : Math.max(0, below));
+    if (wanted !== passed) scrollBy(0, Math.min(wanted, wanted / speed) - (passed - skipped));
     this.draw({ focus: true });
   }
 

@@ -17,12 +17,16 @@ const searchWith = reporting(async (file) => {
   go(searchFor({ like: id }));
 });
 
+const chooser = h("input", { type: "file", hidden: true });
+
 export function choosePicture() {
-  const chooser = h("input", { type: "file", onchange: () => searchWith(chooser.files[0]) });
+  chooser.value = ""; // Otherwise the same file cannot be chosen twice.
   chooser.click();
 }
 
 export function acceptPictures() {
+  document.body.append(chooser);
+  chooser.addEventListener("change", () => chooser.files.length && searchWith(chooser.files[0]));
   const invite = (isOn) => document.body.classList.toggle("dropping", isOn);
   addEventListener("dragover", (event) => {
     event.preventDefault();

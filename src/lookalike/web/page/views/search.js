@@ -25,8 +25,8 @@ export default function search({ root, params, signal }) {
   }
   const restoreScroll = scrollKeeper();
   const marking = query.isLocating ? {} : { verdictOf: (hit) => query.verdictOf(hit), onMark };
-  const grid = new Grid({ label: "Hits", signal, onRange, tileWidth: 190, ...marking });
-  const unsure = new Grid({ label: "Suggestions", signal, tileWidth: 124, rows: 1, ...marking });
+  const grid = new Grid({ label: "Hits", signal, onRange, tileWidth: 172, ...marking });
+  const unsure = new Grid({ label: "Suggestions", signal, tileWidth: 116, rows: 1, ...marking });
   const suggestions = h(
     "section.suggestions.empty",
     {},
