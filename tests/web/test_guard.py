@@ -2,12 +2,16 @@ import io
 import socket
 import struct
 import zlib
+from contextlib import closing
 
 import pytest
+from fastapi.testclient import TestClient
 from PIL import Image
 
 from lookalike import Collection
+from lookalike.web.app import create_app
 from lookalike.web.guard import MAX_JSON_BYTES
+from lookalike.web.served import Served
 from lookalike.web.uploads import MAX_UPLOAD_BYTES
 
 
@@ -80,3 +84,13 @@ def test_too_many_pixels_are_refused_from_the_header_alone(api):
     refusal = api.post("/api/uploads", content=claim)
     assert refusal.status_code == 422
     assert "over the limit of 256 megapixels" in refusal.json()["detail"]
+
+
+def test_a_server_on_every_interface_answers_to_numbers_but_not_to_other_names(photos):
+    with closing(Served(photos)) as served:
+        client = TestClient(create_app(served, token="secret", host="0.0.0.0"))  # It has no socket.
+        statuses = [
+            client.get("/api/status?token=secret", headers={"Host": host}).status_code
+            for host in ("192.0.2.1:8765", socket.gethostname(), "example.invalid")
+        ]
+    assert statuses == [200, 200, 403]

@@ -1,10 +1,16 @@
 """Schemathesis sends what the OpenAPI document allows, and what it does not."""
 
 import os
+import random
 import subprocess
 import sys
 
+import pytest
+
 from lookalike import Collection
+from lookalike.learning.kernels import KERNELS
+from lookalike.search.blocks import ASPECTS
+from lookalike.search.query import METHODS
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
@@ -29,3 +35,37 @@ def test_no_request_gives_a_server_error_or_an_undocumented_reply(serve, folder,
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         assert "passed" in done.stdout
+
+
+@pytest.mark.parametrize("state", ["indexed", "empty", "never indexed"])
+def test_no_mixture_of_real_images_and_options_gives_a_server_error(serve, folder, samples, state):
+    """Schemathesis seldom guesses an id that exists, so it stops short of the library."""
+    collection = Collection(folder, model="none")
+    if state != "never indexed":
+        collection.update(exclude="*" if state == "empty" else None)
+    api, dice = serve(collection), random.Random(0)
+    upload = api.post("/api/uploads", content=(samples / "cat/1.jpg").read_bytes()).json()["id"]
+
+    def example():
+        box = [dice.choice([1, 2, 150, 2**31 - 1]) for _ in range(4)]
+        return {"id": dice.choice([1, 2, 3, 4, upload]), "box": dice.choice([None, None, box])}
+
+    def examples():
+        return [example() for _ in range(dice.randrange(3))]
+
+    for _ in range(int(EXAMPLES) * 2):
+        by, name = dice.choice(ASPECTS), dice.choice(["a", "b"])
+        marks = {"images": examples(), "unlike": examples()}
+        query = {**marks, "by": by, "category": dice.choice([None, None, name])}
+        for path, body in {
+            "search": {**query, "method": dice.choice(METHODS), "pattern": dice.random() < 0.3},
+            "suggest": query,
+            "locate": {"image": example()},
+            "labels": {**marks, "category": name},
+            "train": {"by": by, "kernel": dice.choice(list(KERNELS))},
+            "evaluate": {"by": [by], "splits": 1},
+            "labels/remove": {"category": name, "images": examples()},
+        }.items():
+            assert api.post(f"/api/{path}", json=body).status_code < 500, (path, body)
+    for path in "status", "images", "folders", "duplicates", "vectors", "categories", "classify":
+        assert api.get(f"/api/{path}").status_code < 500, path
