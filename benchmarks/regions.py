@@ -120,7 +120,7 @@ def in_mosaics() -> Iterator[Figure]:
         folder / name: [(kind, Box(*box)) for kind, *box in rows] for name, rows in truth.items()
     }
     collection = indexed(folder, tile=TILE)
-    queries = [(path, *defect) for path in sorted(defects)[:10] for defect in defects[path]]
+    queries = [(path, *defect) for path in sorted(defects) for defect in defects[path]]
     rounds = np.mean([with_feedback(collection, defects, *query) for query in queries], axis=0)
     name = "Precision at 10 in 4,096 px mosaics, after two rounds"
     yield Figure(name, rounds[2, 0], at_least=0.8, note=f"before {rounds[0, 0]:.3f}")

@@ -21,8 +21,8 @@ from lookalike.search import examples
 from lookalike.search.corpora import Corpora
 from lookalike.search.corpus import Corpus
 from lookalike.search.examples import Image
-from lookalike.search.finders import finder
 from lookalike.search.hits import Hits, Ranking
+from lookalike.search.images import ImageFinder
 from lookalike.search.query import METHODS, Query
 from lookalike.store.index import Index, Status
 from lookalike.store.labels import Label, existing_name
@@ -243,7 +243,7 @@ class Collection:
     @_mending
     def vectors(self, *, by: str = "all") -> tuple[list[Path], Array]:
         """Each file's path and unit vector. Their dot products are the scores of ``nearest``."""
-        return finder(self._corpus, by).vectors_of_files(self.entries())
+        return ImageFinder.of(self._corpus, by).vectors_of_files(self.entries())
 
     # Labels and categories
 

@@ -185,8 +185,7 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
 
     expected = results(wang)
     monkeypatch.setattr(shortlist, "EXACT_FLOATS", 10_000)
-    monkeypatch.setattr("lookalike.search.finders.RESCORED_IMAGES", 200)
-    monkeypatch.setattr("lookalike.search.finders.RESCORED_VIEWS", 60)
+    monkeypatch.setattr("lookalike.search.images.RESCORED", 200)
     for found, exact in zip(results(reopened()), expected, strict=True):
         assert len(found & exact) >= 16
     (codes,) = wang.status().index.glob("derived/*/images-all.faiss")

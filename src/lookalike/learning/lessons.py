@@ -11,8 +11,9 @@ from lookalike.errors import LookalikeError
 from lookalike.images.box import Box
 from lookalike.learning.training import Lessons
 from lookalike.search.corpus import Corpus
-from lookalike.search.finders import finder
-from lookalike.search.windows import overlaps
+from lookalike.search.images import ImageFinder
+from lookalike.search.regions import RegionFinder
+from lookalike.search.windows import SQUARES, overlaps
 from lookalike.store.labels import Label
 
 LEAST_LABELS = 2
@@ -21,7 +22,7 @@ MOST_ROWS = 4000
 # The weights of negatives that nobody labelled: parts of an image outside its boxes, members of an
 # overlapping category, and arbitrary images from the collection.
 LIKELY, ARBITRARY = 0.2, 0.01
-UNBOXED_WINDOWS, ARBITRARY_ROWS = 12, 200
+UNBOXED_WINDOWS, ARBITRARY_IMAGES, ARBITRARY_WINDOWS = 12, 200, 800
 
 
 def check_labels(labels: Sequence[Label]) -> None:
@@ -110,12 +111,13 @@ def _with_arbitrary(lessons: Lessons, corpus: Corpus, wanted: Array, *, regions:
     """Show the ``wanted`` categories what the rest of the collection looks like."""
     if not wanted.any():
         return lessons
-    source = finder(corpus.whole, "all", regions=regions)
-    sample = source.sample[
-        np.random.default_rng(0).permutation(len(source.sample))[:ARBITRARY_ROWS]
-    ]
-    likeness = source.space.embed(sample) @ source.space.embed(lessons.features).T
-    sample = sample[likeness.max(axis=1) < 0.9999]
+    if regions:
+        windows = SQUARES.features(RegionFinder.of(corpus.whole).sample)
+        sample = windows[np.random.default_rng(0).permutation(len(windows))[:ARBITRARY_WINDOWS]]
+    else:
+        sample = ImageFinder.of(corpus.whole).sample[:ARBITRARY_IMAGES]
+    labelled = {row.tobytes() for row in lessons.features.handmade}
+    sample = sample[np.array([row.tobytes() not in labelled for row in sample.handmade])]
     shape = len(sample), len(lessons.names)
     return Lessons(
         lessons.names,

@@ -32,14 +32,12 @@ class Similarity:
     def score(self, vectors: Array) -> Array:
         return vectors @ self.directions[0]
 
-    def refine(self, vectors: Array, scores: Array) -> Array:
-        return scores
-
 
 class RefinedSimilarity(Similarity):
     """Reorders by neighbourhood. The scores stay with their ranks, and so keep their meaning."""
 
-    def refine(self, vectors: Array, scores: Array) -> Array:
+    def score(self, vectors: Array) -> Array:
+        scores = super().score(vectors)
         order = np.argsort(-scores, kind="stable")
         copies = np.count_nonzero(scores > 0.9999)  # The query itself must not count twice.
         shortlist = order[copies : copies + SHORTLIST]
@@ -82,9 +80,9 @@ class Feedback:
         decision = _kernel(vectors, self._support) @ self._weights + self._bias
         if self._text is not None:
             decision += TEXT_GAIN * (vectors @ self._text - (self._like @ self._text).mean())
-        return decision
+        return sigmoid(2 * self._with_kinship(vectors, decision))
 
-    def refine(self, vectors: Array, scores: Array) -> Array:
+    def _with_kinship(self, vectors: Array, scores: Array) -> Array:
         shortlist = best(scores, SHORTLIST + len(self._like))
         is_new = (vectors[shortlist] @ self._marked.T).max(axis=1, initial=0) < 0.9999
         kin = kinship(self._marked, vectors[shortlist[is_new]])
@@ -93,7 +91,7 @@ class Feedback:
         scores[shortlist[is_new]] += (right.max(axis=1) + right.mean(axis=1)) / 2
         scores[shortlist[is_new]] -= wrong.max(axis=1, initial=0) / 2
         scores[shortlist[~is_new]] += np.sign(scores[shortlist[~is_new]])
-        return sigmoid(2 * scores)
+        return scores
 
 
 def _kernel(first: Array, second: Array) -> Array:

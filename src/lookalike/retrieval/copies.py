@@ -229,10 +229,7 @@ def _window_likeness(pool: Pool, pairs: Array) -> Array:
     leaves, (parts, scenes) = pool.collect(rows, read), places.reshape(-1, 2).T
     # A window is a sum of leaves, so its products follow from theirs.
     products = np.einsum("nld,nd->nl", leaves[scenes], unit(leaves.mean(axis=1))[parts])
-    squares = ((RECTANGLES.pooling @ (leaves @ leaves.swapaxes(1, 2))) * RECTANGLES.pooling).sum(
-        axis=2
-    )
-    return (products @ RECTANGLES.pooling.T / np.sqrt(squares[scenes] + 1e-12)).max(axis=1)
+    return (products @ RECTANGLES.pooling.T / RECTANGLES.lengths(leaves)[scenes]).max(axis=1)
 
 
 def _confirmed(pairs: Array, test: Callable[[tuple[int, int]], bool]) -> Iterator[tuple[int, int]]:

@@ -7,7 +7,8 @@ import numpy as np
 from lookalike.arrays import Pixels, places_in_group
 from lookalike.descriptors.description import Features
 from lookalike.search.corpus import Corpus
-from lookalike.search.finders import finder
+from lookalike.search.images import ImageFinder
+from lookalike.search.regions import RegionFinder
 from lookalike.search.windows import SQUARES, WHOLE
 
 LEADS = 100
@@ -25,13 +26,13 @@ class Lead:
 
 def shortlist(versions: list[tuple[Pixels, int]], corpus: Corpus) -> list[Lead]:
     """Leads for some versions of a picture, each given with its quarter turns. The likest first."""
-    regions, images = finder(corpus, "all", regions=True), finder(corpus, "all")
+    regions, images = RegionFinder.of(corpus), ImageFinder.of(corpus)
     described = [
         corpus.describer.features(np.rot90(pixels, turns).copy()) for pixels, turns in versions
     ]
     leaves = Features.join([leaves for _, leaves in described])
     wholes = regions.space.embed(WHOLE.features(leaves))
-    found = regions.near(wholes, LEADS)
+    found = regions.near(wholes, LEADS, 2 * LEADS)
 
     vectors = images.space.embed(Features.join([features for features, _ in described]))
     views = images.shortlister.nearest(vectors, LEADS)
@@ -39,7 +40,7 @@ def shortlist(versions: list[tuple[Pixels, int]], corpus: Corpus) -> list[Lead]:
     as_crops = regions.space.embed(features) @ regions.space.embed(SQUARES.features(leaves)).T
     as_crops = as_crops.reshape(len(views), len(versions), len(SQUARES)).max(axis=2)
 
-    likeness = np.concatenate([found.vectors @ wholes.T, as_crops])
+    likeness = np.concatenate([found.cosines.max(axis=1), as_crops])
     contents = np.concatenate([found.contents, corpus.contents_of(views)])
     order = np.argsort(-likeness.max(axis=1))
     return [

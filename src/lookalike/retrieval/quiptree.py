@@ -17,10 +17,11 @@ from lookalike.images.box import Box
 from lookalike.search.blocks import gather, per_column
 from lookalike.search.clustering import k_means, nearest_centres
 from lookalike.search.corpus import Corpus
-from lookalike.search.finders import finder
 from lookalike.search.hits import Ranking
+from lookalike.search.images import ImageFinder
 from lookalike.search.query import Example, Query
-from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, Windows, overlaps
+from lookalike.search.regions import RegionFinder
+from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, SQUARES, Windows, overlaps
 
 # The root's whole-image descriptors, then levels 0, 1 and 2. Weight on deep levels favours the same
 # layout over the same content, and makes the early bounds looser.
@@ -142,11 +143,12 @@ class TreeMaker:
     """Scales each block of the leaves by constants, which keeps parents the means of children."""
 
     def __init__(self, corpus: Corpus, by: str) -> None:
-        self._whole_space = finder(corpus, by).space
-        regions = finder(corpus, by, regions=True)
+        self._whole_space = ImageFinder.of(corpus, by).space
+        regions = RegionFinder.of(corpus, by)
         self._blocks = blocks = regions.space.blocks
+        sample = SQUARES.features(regions.sample)
         total = sum(block.weight for block in blocks)
-        variances = [gather(regions.sample, [block]).var(axis=0).sum() + 1e-4 for block in blocks]
+        variances = [gather(sample, [block]).var(axis=0).sum() + 1e-4 for block in blocks]
         gains = [(b.weight / total / v) ** 0.5 for b, v in zip(blocks, variances, strict=True)]
         self._gain = per_column(blocks, gains)
 

@@ -5,23 +5,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lookalike.arrays import Array, best, places_in_group
+from lookalike.arrays import Array, best
 from lookalike.descriptors.description import Features
 from lookalike.errors import UsageError, require_positive
 from lookalike.learning.scorers import Feedback, RefinedSimilarity, Similarity, worth_asking
+from lookalike.retrieval.regions import rank_regions
 from lookalike.search.corpus import Corpus
-from lookalike.search.finders import Finder, finder
 from lookalike.search.hits import Ranking
+from lookalike.search.images import ImageFinder
 from lookalike.search.query import Query, Scorer, check_choices
-from lookalike.search.windows import overlaps
 
 if TYPE_CHECKING:
     from lookalike.learning.classifier import Classifier
 
 # In SVM retrieval, the say of similarity to the query against membership of its category.
 SIMILARITY_SHARE = 0.3
-# A window that overlaps a region marked wrong by this much is that region.
-SAME_REGION = 0.3
 
 
 def rank(query: Query, corpus: Corpus, classifier: "Callable[[], Classifier]") -> Ranking:
@@ -36,6 +34,8 @@ def rank(query: Query, corpus: Corpus, classifier: "Callable[[], Classifier]") -
         ranking = rank_by_quiptree(query, corpus)
     elif query.method == "svm":
         ranking = _rank_by_membership(query, corpus, classifier())
+    elif query.wants_regions:
+        ranking = rank_regions(query, corpus)
     else:
         ranking = _rank_by_scorer(query, corpus)
     return _with_examples_first(ranking, query, corpus)
@@ -45,7 +45,7 @@ def suggest(query: Query, ranking: Ranking, count: int) -> Ranking:
     """The images of a ranking that the user has not marked, and whose marks would help most."""
     marked = [example.content or 0 for example in query.like + query.unlike]
     unmarked = ranking[~np.isin(ranking.contents, marked)]
-    has_boundary = _trains_svm(query) and bool(query.unlike)
+    has_boundary = _trains_svm(query) and bool(query.unlike) and not query.wants_regions
     return unmarked[worth_asking(unmarked.scores, count, has_boundary=has_boundary)]
 
 
@@ -72,7 +72,7 @@ def _trains_svm(query: Query) -> bool:
     return query.method == "auto" and bool(query.like) and len(query.like + query.unlike) > 1
 
 
-def _scorer(query: Query, source: Finder) -> Scorer:
+def _scorer(query: Query, source: ImageFinder) -> Scorer:
     like, unlike = source.vectors_of(query.like), source.vectors_of(query.unlike)
     text = None if query.text is None else source.space.embed_text(query.text)
     if _trains_svm(query):
@@ -83,21 +83,11 @@ def _scorer(query: Query, source: Finder) -> Scorer:
 
 
 def _rank_by_scorer(query: Query, corpus: Corpus) -> Ranking:
-    source = finder(corpus, query.by, regions=query.wants_regions)
+    source = ImageFinder.of(corpus, query.by)
     scorer = _scorer(query, source)
     found = source.near(scorer.directions, query.top + len(query.unlike))
-    contents, vectors, boxes = found.contents, found.vectors, found.boxes
-    scores = scorer.score(vectors)
-    if boxes is not None:
-        rows = np.argsort(-scores)
-        for example in query.unlike:
-            if example.box:
-                is_it = overlaps(boxes[rows], example.box) > SAME_REGION
-                rows = rows[~(is_it & (contents[rows] == example.content))]
-        rows = rows[places_in_group(contents[rows]) == 0]
-        contents, vectors, boxes, scores = contents[rows], vectors[rows], boxes[rows], scores[rows]
-    scores = scorer.refine(vectors, scores)
-    return Ranking(contents, scores, boxes)[np.argsort(-scores, kind="stable")]
+    scores = scorer.score(found.vectors)
+    return Ranking(found.contents, scores)[best(scores, len(scores))]
 
 
 def _rank_by_membership(query: Query, corpus: Corpus, classifier: "Classifier") -> Ranking:
@@ -106,7 +96,7 @@ def _rank_by_membership(query: Query, corpus: Corpus, classifier: "Classifier") 
 
     examples = Features.join([example.features for example in query.like])
     category = classifier.memberships(examples).mean(axis=0).argmax()
-    source = finder(corpus, query.by)
+    source = ImageFinder.of(corpus, query.by)
     scorer = Similarity(source.vectors_of(query.like), source.vectors_of([]), None)
     found = source.near(scorer.directions, query.top)
 

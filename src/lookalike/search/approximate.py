@@ -78,7 +78,7 @@ class ApproximateIndex:
 
     def save(self, path: Path) -> None:
         with replacing(path.with_suffix(".faiss")) as scratch, scratch.open("wb") as file:
-            faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))
+            faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
         with replacing(path.with_suffix(".npz")) as scratch:
             digest = _digest(path.with_suffix(".faiss"))
             np.savez(
@@ -100,7 +100,7 @@ class ApproximateIndex:
         ):
             if saved["digest"] == _digest(codes):
                 with codes.open("rb") as stream:
-                    index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+                    index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))  # type: ignore[attr-defined]
                 return cls(index, saved["projection"], saved["covered"], int(saved["trained_on"]))
         return None
 

@@ -4,7 +4,8 @@ import threading
 
 from lookalike.errors import LookalikeError
 from lookalike.search.corpus import Corpus
-from lookalike.search.finders import finder
+from lookalike.search.images import ImageFinder
+from lookalike.search.regions import RegionFinder
 from lookalike.store.index import Index
 from lookalike.store.records import Scope
 from lookalike.store.vectors import VectorFile
@@ -38,9 +39,9 @@ class Corpora:
     def prepare(self) -> None:
         """Derive the files that a search needs, so that the next one does not wait for them."""
         corpus = self.current(None)
-        if not (images := finder(corpus, "all").shortlister).is_exact:
+        if not (images := ImageFinder.of(corpus).shortlister).is_exact:
             images.approximate()
-            finder(corpus, "all", regions=True).shortlister.approximate()
+            RegionFinder.of(corpus).shortlister.approximate()
 
     def discard(self) -> None:
         """Drop the derived files. They are made again from the catalog."""

@@ -3,6 +3,7 @@
 import io
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -28,7 +29,7 @@ Image: TypeAlias = "Source | Region | Hit | Entry"
 
 # A stored window stands for a region if they overlap this much. Otherwise the region is described
 # afresh, which fits the box better and takes a decode and a network pass.
-GOOD_OVERLAP = 0.5
+GOOD_OVERLAP = 0.3
 # A fresh region is described with this much of its surroundings, relative to its own size, because
 # the stored windows that it will be compared with were described with theirs.
 CONTEXT = 0.5
@@ -102,35 +103,38 @@ def example_of(image: Image, corpus: Corpus) -> Example:
         return stored_example(entry, box, corpus)
     picture = load_picture(source, corpus.catalog)
     features, leaves = corpus.describer.features(picture.pixels)
-    size = picture.width, picture.height
-    box = box and box.inside(*size)
-    windows = RECTANGLES.features(leaves), RECTANGLES.boxes(np.array([picture.box]))
-    window = _region_window(source, box, *windows, corpus) if box else WHOLE.features(leaves)
-    return Example(features, leaves, window, size, box)
+    whole = Example(features, leaves, WHOLE.features(leaves), (picture.width, picture.height))
+    if not box:
+        return whole
+    return _narrowed(
+        whole, source, box.inside(*whole.size), leaves, np.array([picture.box]), corpus
+    )
 
 
 def stored_example(entry: Entry, box: Box | None, corpus: Corpus) -> Example:
     view = corpus.whole.images_of(np.array([entry.id]))
     leaves, _ = corpus.leaves(view)
     size = entry.width, entry.height
-    if box := box and box.inside(*size):
-        views = np.array(corpus.catalog.views_under(entry.id, corpus.file.tile, box))
-        window = _region_window(entry.path, box, *corpus.windows(views), corpus)
-    else:
-        window = WHOLE.features(leaves)
-    return Example(corpus.file.read(view), leaves, window, size, box, entry.id, entry.path)
+    whole = Example(corpus.file.read(view), leaves, WHOLE.features(leaves), size, content=entry.id)
+    if not box:
+        return whole
+    box = box.inside(*size)
+    views = np.array(corpus.catalog.views_under(entry.id, corpus.file.tile, box))
+    return _narrowed(whole, entry.path, box, *corpus.leaves(views), corpus)
 
 
-def _region_window(
-    source: "Source", box: Box, features: Features, boxes: Array, corpus: Corpus
-) -> Features:
-    """The stored window that fits the box, or failing that a fresh one."""
-    fit = overlaps(boxes, box)
-    if fit.max() >= GOOD_OVERLAP:
-        return features[[int(fit.argmax())]]
-    around = box.widened(CONTEXT)
-    picture = load_region(source, corpus.catalog, around, WORKING_AREA)
-    around = around.inside(picture.width, picture.height)
-    _, leaves = corpus.describer.features(picture.crop(around).reduced().pixels)
-    fit = overlaps(RECTANGLES.boxes(np.array([around])), box)
-    return RECTANGLES.features(leaves)[[int(fit.argmax())]]
+def _narrowed(
+    whole: Example, source: "Source", box: Box, leaves: Features, frames: Array, corpus: Corpus
+) -> Example:
+    """The example for a box: the window of these views that fits it, or else a fresh one."""
+    fit = overlaps(RECTANGLES.boxes(frames), box)
+    cells = int(RECTANGLES.sizes[fit.argmax() % len(RECTANGLES)])
+    if fit.max() < GOOD_OVERLAP:
+        around = box.widened(CONTEXT).inside(*whole.size)
+        picture = load_region(source, corpus.catalog, around, WORKING_AREA).crop(around)
+        leaves = corpus.describer.features(picture.reduced().pixels)[1]
+        fit = overlaps(RECTANGLES.boxes(np.array([around])), box)
+    view, window = divmod(int(fit.argmax()), len(RECTANGLES))
+    return replace(
+        whole, window=RECTANGLES.features(leaves[[view]])[[window]], box=box, cells=cells
+    )

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from lookalike.arrays import Array
-from lookalike.descriptors.description import Features
+from lookalike.descriptors.description import LEAVES, Features
 from lookalike.errors import require_choice
 from lookalike.images.box import Box
 from lookalike.search.blocks import ASPECTS
@@ -43,9 +42,10 @@ class Example:
     """One row, of the region, or of the whole image seen as a region."""
     size: tuple[int, int]
     box: Box | None = None
+    cells: int = LEAVES
+    """How many leaves the region covers."""
     content: int | None = None
     """Set if the image is in the index."""
-    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,3 @@ class Scorer(Protocol):
     def directions(self) -> Array: ...
 
     def score(self, vectors: Array) -> Array: ...
-
-    def refine(self, vectors: Array, scores: Array) -> Array:
-        """Final scores, once each image is down to its best candidate."""

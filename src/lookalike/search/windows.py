@@ -4,7 +4,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, unit
 from lookalike.descriptors.description import GRID, LEAVES, Features
 from lookalike.images.box import Box
 
@@ -16,6 +16,7 @@ class Windows:
         for mask, (x, y, width, height) in zip(masks, cells, strict=True):
             mask[y : y + height, x : x + width] = 1 / (width * height)
         self.pooling = masks.reshape(-1, LEAVES)
+        self.sizes = self._cells[:, 2] * self._cells[:, 3]
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -23,10 +24,17 @@ class Windows:
     def features(self, leaves: Features) -> Features:
         """The mean of each window's leaves, one view's windows after another's."""
         rows = len(leaves) * len(self)
+        # Neural leaves are stored without their scale, so each is given length one.
         first, second = (
-            self.pooling @ part.astype(np.float32) for part in (leaves.handmade, leaves.neural)
+            self.pooling @ leaves.handmade.astype(np.float32),
+            self.pooling @ unit(leaves.neural),
         )
         return Features(first.reshape(rows, first.shape[2]), second.reshape(rows, second.shape[2]))
+
+    def lengths(self, leaves: Array) -> Array:
+        """The length of each window's mean, for leaves of shape ``(views, 16, values)``."""
+        products = leaves @ leaves.swapaxes(1, 2)
+        return np.sqrt(((self.pooling @ products) * self.pooling).sum(axis=2) + 1e-12)
 
     def boxes(self, view_boxes: Array) -> Array:
         """Each window's box in its image, in the order of `features`."""
