@@ -20,7 +20,7 @@ class Crop:
 def cut(
     source: Path, dice: random.Random, areas: tuple[float, float], *, screenshot: bool = False
 ) -> Crop:
-    """Of a share of the area, scaled 0.7 to 1.4, at JPEG quality 70, and mirrored one time in three."""
+    """A share of the area, scaled 0.7 to 1.4, at quality 70, and mirrored one time in three."""
     image = ImageOps.exif_transpose(Image.open(source)).convert("RGB")
     side, stretch = dice.uniform(*areas) ** 0.5, dice.uniform(0.8, 1.25)
     width, height = (

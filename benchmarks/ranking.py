@@ -1,4 +1,4 @@
-"""Ranking without labels: mAP over the full ranking, each image a query and left out of its results."""
+"""Ranking without labels: mAP over the full ranking, with each query left out."""
 
 import io
 import random
@@ -32,7 +32,7 @@ def run() -> Iterator[Figure]:
 
 
 def outside_queries() -> Iterator[Figure]:
-    """All six sets in one collection, less the files whose names end in 0, which are the queries."""
+    """All six sets together, less the files whose names end in 0, which are the queries."""
     collection = indexed(*LABELLED, exclude="*0.*")
     queries = random.Random(0).sample([p for p in images(*LABELLED) if p.stem.endswith("0")], 300)
     known = {entry.path.parent for entry in collection.entries()}

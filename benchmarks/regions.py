@@ -130,7 +130,7 @@ def in_mosaics() -> Iterator[Figure]:
 def with_feedback(
     collection: Collection, defects: Defects, path: Path, kind: str, box: Box
 ) -> list[list[float]]:
-    """Each round marks the ten best hits that have no mark yet. The query's own image never counts."""
+    """Each round marks the ten best hits not yet marked right. The query's image never counts."""
     like, unlike, precisions = [Region(path, box)], [], []
     for _ in range(3):
         hits = [

@@ -34,7 +34,8 @@ def main() -> None:
     lookalike("search", folder, query, "--top", 12, "--sheet", OUTPUT / "sheet.png")
     serve = shlex.join([str(Path(sys.executable).with_name("lookalike")), "serve", str(folder)])
     print(
-        f"\nThe hits are drawn in {OUTPUT / 'sheet.png'}. To search in your browser, run:\n\n  {serve}"
+        f"\nThe hits are drawn in {OUTPUT / 'sheet.png'}. "
+        f"To search in your browser, run:\n\n  {serve}"
     )
 
 

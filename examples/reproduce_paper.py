@@ -98,7 +98,7 @@ def draw_grid(rows: list[list[Path]], titles: list[str], path: Path) -> None:
 
 
 def draw_results(collection: Collection, names: list[str], output: Path) -> None:
-    """Figures 3 and 5. The SVM is trained on every second image, and the query is not among them."""
+    """Figures 3 and 5. The SVM is trained on every second image, but not on the query."""
     draw_grid([members(collection, name)[:8] for name in names], names, output / "figure-3.png")
     for name in names:
         collection.label(name, members(collection, name)[::2])
@@ -136,7 +136,8 @@ def run_protocol(collection: Collection, output: Path) -> None:
 
     svm, tree = ({n: s["precision_at_50"] for n, s in pair[m].per_class.items()} for m in RIVALS)
     wins = sum(svm[name] > tree[name] for name in svm)
-    evidence = f"The SVM is ahead in {wins} of {len(svm)} classes; mean {np.mean([*svm.values()]):.3f} against {np.mean([*tree.values()]):.3f}."
+    means = " against ".join(f"{pair[method].precision_at_50:.3f}" for method in RIVALS)
+    evidence = f"The SVM is ahead in {wins} of {len(svm)} classes; mean {means}."
     verdict("1", "with all descriptors the SVM is always more precise.", wins == len(svm), evidence)
 
 
@@ -196,7 +197,8 @@ def check_speed(classes: list[Path], folder: Path) -> None:
         for query in queries:
             collection.search(query, method=method, by="paper", top=50)
         seconds[method] = (time.perf_counter() - start) / len(queries)
-    evidence = f"{seconds['svm'] * 1000:.1f} ms against {seconds['quiptree'] * 1000:.1f} ms, on {collection.status().images:,} images."
+    times = " against ".join(f"{seconds[method] * 1000:.1f} ms" for method in RIVALS)
+    evidence = f"{times}, on {collection.status().images:,} images."
     verdict(
         "3",
         "on a large collection a trained SVM answers faster.",

@@ -93,7 +93,7 @@ class Collection:
         cluster: str | None = None,
         progress: OnProgress = lambda _: None,
     ) -> Report:
-        """Bring the index into line with the disk. It remembers ``add``, ``tile`` and ``exclude``."""
+        """Bring the index up to date. It remembers ``add``, ``tile`` and ``exclude``."""
         from lookalike.indexing.update import choose_executor, choose_settings, update
 
         with self._index.updating():

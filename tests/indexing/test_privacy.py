@@ -11,7 +11,8 @@ import re, subprocess, sys, urllib.parse, urllib.request
 command, folder = [sys.executable, "-m", "lookalike"], sys.argv[1]
 subprocess.run([*command, "index", folder], check=True)
 subprocess.run([*command, "search", folder, sys.argv[2], folder + "/cat.jpg"], check=True)
-server = subprocess.Popen([*command, "serve", folder, "--no-browser"], stderr=subprocess.PIPE, text=True)
+serve = [*command, "serve", folder, "--no-browser"]
+server = subprocess.Popen(serve, stderr=subprocess.PIPE, text=True)
 try:
     address = next(found[0] for line in server.stderr if (found := re.search(r"http://\\S+", line)))
     parts = urllib.parse.urlsplit(address)

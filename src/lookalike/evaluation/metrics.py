@@ -1,4 +1,4 @@
-"""Measures of one ranking. ``relevant`` says, best hit first, whether each is of the query's class."""
+"""Measures of one ranking. ``relevant`` says of each hit whether it is of the query's class."""
 
 import numpy as np
 

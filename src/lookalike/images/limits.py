@@ -20,7 +20,7 @@ def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
 
 @contextmanager
 def room_for(width: int, height: int) -> Iterator[None]:
-    """Wait until a decode of this size may run. The system frees the turn if the decoder crashes."""
+    """Wait until a decode of this size may run. A crash frees the turn too."""
     if width * height <= SHARED_PIXELS:
         yield
         return

@@ -4,7 +4,8 @@ import os
 from importlib.util import find_spec
 
 RAW_SUFFIXES = frozenset(
-    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw".split()
+    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef "
+    "raf rw2 rwl sr2 srf srw".split()
 )
 IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     "apng avif avifs bmp dcm dicom gif heic heif hif ima j2k jfif jp2 jpe jpeg jpg jxl mpo "

@@ -56,7 +56,7 @@ def _tile_starts(length: int, side: int) -> list[int]:
 
 
 def fitted_size(width: int, height: int, area: int) -> tuple[int, int]:
-    """The size with this shape and at most about ``area`` pixels. Never larger than the original."""
+    """The size with this shape and at most about ``area`` pixels. It never enlarges."""
     scale = min(1, math.sqrt(area / (width * height)), LONGEST_SIDE / max(width, height))
     return max(1, round(width * scale)), max(1, round(height * scale))
 

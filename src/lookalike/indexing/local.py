@@ -1,7 +1,7 @@
 """Running tasks on this machine, in supervised worker processes.
 
 Each worker handles one file at a time with single-threaded libraries. That keeps every core busy
-without sharing an interpreter lock, and when a decoder crashes or hangs, the file at fault is known.
+without sharing an interpreter lock, and shows which file crashed or hung a decoder.
 """
 
 import os

@@ -86,7 +86,7 @@ class Categories:
         return [quality for classifier in self.classifiers for quality in classifier.qualities]
 
     def apply(self, corpus: Corpus) -> Iterator[tuple[Classifier, Array, Array | None]]:
-        """For each classifier, the scores of the corpus's images, and the boxes that earned them."""
+        """For each classifier, the images' scores, and the boxes that earned them."""
         if self.versions != list(corpus.describer.versions):
             raise LookalikeError(
                 f"These categories were trained on {' and '.join(self.versions)}, and the index "

@@ -26,7 +26,7 @@ class Quality:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """It holds its own scaling and thresholds, so it says the same of an image in any collection."""
+    """It holds its own scaling and thresholds, so it judges alike in any collection."""
 
     qualities: list[Quality]
     by: str

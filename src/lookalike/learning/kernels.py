@@ -23,7 +23,7 @@ SCALINGS = {
 }
 """Each block's share of the variance is its weight in plain search, to some power. Within a
 hand-made block, values that rise and fall together may be decorrelated."""
-# Decorrelation is damped in proportion to a block's length, since a long one has more noise to raise.
+# Decorrelation is damped in proportion to a block's length, since a long one has more noise.
 DAMPING = 1 / 32
 
 

@@ -1,4 +1,4 @@
-"""The scorers that examples become: plain similarity, refined similarity, and an SVM on the spot."""
+"""The scorers that examples become: plain or refined similarity, and an SVM on the spot."""
 
 import numpy as np
 

@@ -44,7 +44,7 @@ class Match:
 
 
 def overlay(part: Array, scene: Array, placement: Array, box: Box) -> tuple[Array, Array, Array]:
-    """The scene's ``box`` as each picture shows it, at the coarser one's scale, and where both do."""
+    """The scene's ``box`` as each picture shows it, at the coarser scale, and where both do."""
     scale = scale_of(placement)
     width, height = box.scaled(min(1, 1 / scale), min(1, 1 / scale))[2:]
     seen = resize(scene[box.y : box.y + box.height, box.x : box.x + box.width], width, height)
@@ -103,7 +103,7 @@ def judge(part: Subject, scene: Subject, placement: Array) -> Match | None:
 
 
 def _smooth_agreement(part: Subject, scene: Subject, placement: Array, box: Box) -> float:
-    """Any two skies correlate, so here the colours themselves must match, far within their spread."""
+    """Any two skies correlate, so here the colours must match, far within their spread."""
     laid, seen = (
         shrink(p.astype(np.float32), SMOOTH_AREA)
         for p in overlay(part.pixels, scene.pixels, placement, box)[:2]
@@ -132,7 +132,7 @@ def polish(part: Subject, scene: Subject, match: Match, area: int) -> Match:
 
 
 def align(part: Subject, scene: Subject, placements: Iterable[Array]) -> Match | None:
-    """The best of these placements once polished, however poor. A near-perfect one ends the search."""
+    """The best of these placements once polished, however poor. A certain one ends the search."""
     found = None
     for placement in placements:
         if not (match := judge(part, scene, placement)):

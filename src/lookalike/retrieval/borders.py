@@ -9,30 +9,51 @@ from lookalike.retrieval.alignment import overlay
 from lookalike.retrieval.placements import footprint
 from lookalike.retrieval.proposals import Subject
 
-# A pixel is flat if its neighbours differ by no more than this. JPEG leaves that much noise.
-FLAT = 4
-# Menus and captions make up at most this share of a border.
-BUSIEST_BORDER = 0.3
+# A pixel is flat if its neighbours differ by no more than the first. It has a border's colour if
+# it is within the second, which allows for JPEG's ripples beside an edge.
+FLAT, BORDER_TONE = 2, 14
+# A line of pixels is border if this share of it has one tone.
+UNIFORM = 0.85
+# An inner picture is at least this many pixels each way, and this share of the whole.
+LEAST_SIDE, LEAST_SHARE = 24, 0.05
+INSET = 2
 # A margin is part of the picture if the scene shows it within this many levels.
 SAME_MARGIN = 10
 
 
 def inner_box(subject: Subject) -> Box:
-    """The bounds of the largest stretch that is not flat. It may leave out a clear sky, too."""
-    busy = cv2.morphologyEx(subject.grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > FLAT
-    count, _, statistics, _ = cv2.connectedComponentsWithStats(busy.astype(np.uint8))
-    if count < 2:
+    """The largest stretch that is not the commonest flat colour, less any uniform edges.
+
+    It may leave out a clear sky as well, so the caller tries the whole picture too.
+    """
+    square = np.ones((3, 3), np.uint8)
+    flat = cv2.morphologyEx(subject.grey, cv2.MORPH_GRADIENT, square) <= FLAT
+    if flat.mean() < LEAST_SHARE:
         return subject.box
-    box = Box(*statistics[1 + statistics[1:, cv2.CC_STAT_AREA].argmax(), :4].tolist())
-    busy_outside = busy.sum() - busy[box.y : box.y + box.height, box.x : box.x + box.width].sum()
-    is_framed = busy_outside <= BUSIEST_BORDER * (subject.box.area - box.area)
-    if not is_framed or min(box.width, box.height) < 24 or box.area < 0.1 * subject.box.area:
+    commonest = flat & (subject.grey == np.bincount(subject.grey[flat]).argmax())
+    gaps = np.abs(subject.pixels - np.median(subject.pixels[commonest], axis=0)).max(axis=2)
+    other = cv2.morphologyEx((gaps > BORDER_TONE).astype(np.uint8), cv2.MORPH_OPEN, square)
+    boxes = cv2.connectedComponentsWithStats(other)[2][1:]
+    if not len(boxes):
         return subject.box
-    # The border's own edge is busy as well, so step inside it.
-    left, top = (start + 3 * (start > 0) for start in box[:2])
-    right = box.x + box.width - 3 * (box.x + box.width < subject.width)
-    bottom = box.y + box.height - 3 * (box.y + box.height < subject.height)
-    return Box.from_edges(left, top, right, bottom)
+    x, y, width, height, _ = boxes[np.argmax(boxes[:, 2] * boxes[:, 3])].tolist()
+    top, bottom = y + _varied(subject.grey[y : y + height, x : x + width])
+    left, right = x + _varied(subject.grey[top:bottom, x : x + width].T)
+    box = Box.from_edges(
+        left + INSET * (left > 0),
+        top + INSET * (top > 0),
+        right - INSET * (right < subject.width),
+        bottom - INSET * (bottom < subject.height),
+    )
+    is_enough = min(box[2:]) >= LEAST_SIDE and box.area >= LEAST_SHARE * subject.box.area
+    return Box(*map(int, box)) if is_enough else subject.box
+
+
+def _varied(lines: Array) -> Array:
+    """The start and end of the lines that remain when uniform ones are peeled off both sides."""
+    near = np.abs(lines - np.median(lines, axis=1, keepdims=True)) <= BORDER_TONE / 2
+    varied = np.flatnonzero(near.mean(axis=1) < UNIFORM)
+    return np.array([varied[0], varied[-1] + 1] if len(varied) else [0, len(lines)])
 
 
 def picture_box(whole: Subject, inner: Box, scene: Subject, placement: Array) -> Box:

@@ -78,7 +78,7 @@ def same_pictures(corpus: Corpus) -> list[list[int]]:
 
 
 def _quality(entry: Entry) -> tuple[Any, ...]:
-    """Most pixels, then most bytes, then at hand, then the shortest name, as copies get longer ones."""
+    """Most pixels, most bytes, online, then the shortest name, as copies get longer ones."""
     return -entry.width * entry.height, -entry.size, entry.offline, len(entry.path.name), entry.path
 
 

@@ -18,7 +18,7 @@ from lookalike.retrieval.placements import chain, framing, inverse
 MOST_KEYPOINTS = 1200
 # A quarter of the usual threshold, so that skies and soft backgrounds yield some points too.
 CONTRAST = 0.01
-# A match counts if the next best is this much further away. RANSAC copes with the many that are wrong.
+# A match counts if the next best is this much further away. RANSAC copes with wrong ones.
 RATIO = 0.85
 LEAST_INLIERS = 3
 
@@ -87,7 +87,7 @@ def by_keypoints(part: Subject, scene: Subject) -> Iterator[Array]:
 
 
 def by_sliding(part: Subject, scene: Subject, turns: Sequence[int]) -> Iterator[Array]:
-    """The two best fits of the part, mirrored or not, after each of these numbers of quarter turns."""
+    """The two best fits of the part, mirrored or not, after any of these quarter turns."""
     width, height = fitted_size(part.width, part.height, MINIATURE_AREA)
     if min(width, height) < 3:
         return
@@ -121,7 +121,7 @@ def by_sliding(part: Subject, scene: Subject, turns: Sequence[int]) -> Iterator[
 
 
 def _pyramid(scene: Subject, width: int, height: int) -> Iterator[Array]:
-    """The scene at each size, from where a miniature of this size fills it to where it is smallest."""
+    """The scene at each size, from where a miniature of this size fills it upward."""
     scale = max(width / scene.width, height / scene.height)
     largest = min(1, (width * height / SMALLEST_SHARE / scene.box.area) ** 0.5)
     source = resize(scene.pixels, *scene.box.scaled(*[min(1, 1.5 * largest)] * 2)[2:]).astype(

@@ -133,7 +133,7 @@ class QuipTree:
         return Answer(rows[top], distances[top], saved)
 
     def pattern_query(self, query: Trees, count: int) -> Answer:
-        """The whole query against every quadrant. No distance bounds another, so all are compared."""
+        """The whole query against every quadrant. Nothing is bounded, so all are compared."""
         gaps = lengths(self.trees.nodes - query.nodes[:, :1])
         rows = best(-gaps.min(axis=1), count)
         return Answer(rows, gaps[rows].min(axis=1), 0, gaps[rows].argmin(axis=1))

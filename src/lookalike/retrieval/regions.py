@@ -12,7 +12,7 @@ from lookalike.search.windows import RECTANGLES, overlaps
 
 # What a window's score loses for being e times larger or smaller than the examples' windows.
 SIZE_PENALTY = 0.025
-# A box takes in the leaves that reach this share of the best window's mean heat. Less makes it larger.
+# A box takes in the leaves that reach this share of the best window's heat. Less makes it larger.
 HOT = 0.8
 # A window that overlaps a region marked wrong by this much is that region.
 SAME_REGION = 0.3

@@ -1,4 +1,4 @@
-"""k-means in NumPy. scikit-learn's takes half a second to import, and its OpenMP clashes on macOS."""
+"""k-means in NumPy. scikit-learn's is slow to import, and its OpenMP clashes on macOS."""
 
 import numpy as np
 

@@ -87,7 +87,8 @@ class Hits(list[Hit]):
         for hit in self[:NOTEBOOK_HITS]:
             jpeg = to_jpeg(framed(Cell(self._catalog.miniature(hit.entry), "", hit.box)), 85)
             figures.append(
-                f'<figure style="margin:4px;width:220px" title="{html.escape(printable(hit.path))}">'
+                '<figure style="margin:4px;width:220px" '
+                f'title="{html.escape(printable(hit.path))}">'
                 f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
                 f"<figcaption>{html.escape(_caption(hit))}</figcaption></figure>"
             )

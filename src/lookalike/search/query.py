@@ -25,7 +25,7 @@ def check_choices(by: Iterable[str], methods: Iterable[str]) -> None:
 
 @dataclass(frozen=True)
 class Region:
-    """A part of an image. The box is ``(x, y, width, height)`` in pixels of the upright original."""
+    """A part of an image: ``(x, y, width, height)``, in pixels of the upright original."""
 
     image: "Source"
     box: tuple[int, int, int, int]

@@ -19,7 +19,7 @@ from lookalike.store.labels import LabelStore
 from lookalike.store.records import Scope
 
 ROOTS = "roots.json"
-"""A copy of the catalog's roots. It leads to the index, and to its labels if the catalog is lost."""
+"""A copy of the catalog's roots. It leads to the index, even if the catalog is lost."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Index:
             return []
 
     def check_serves(self, images: Path) -> None:
-        """Refuse a folder that does not exist or that this index is not for, unless it is a root."""
+        """Refuse a folder that this index is not for, or that neither exists nor is offline."""
         roots = self.listed_roots()
         if images in roots or (images.is_dir() and not roots):
             return

@@ -32,7 +32,7 @@ TEMPORARY_TABLES = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of reading the file of one task: a digest, with or without content, or a failure."""
+    """What came of one task: a digest, with or without content, or a failure."""
 
     task: int
     stamp: Stamp = NEVER
@@ -121,7 +121,8 @@ class Scan:
             content = self._store(outcome, outcome.content)
         elif outcome.digest:
             content = self._db.value(
-                f"SELECT id FROM contents WHERE hash = :hash AND {_has_descriptions('contents.id')}",
+                "SELECT id FROM contents WHERE hash = :hash "
+                f"AND {_has_descriptions('contents.id')}",
                 {"hash": outcome.digest, **self._recipe},
             )
             if content is None:
@@ -279,7 +280,8 @@ class Scan:
         for start in range(0, len(unused), PAGE):
             with self._db.transaction(), self._catalog.thumbnails.transaction():
                 digests = self._db.rows(
-                    "DELETE FROM contents WHERE id IN (SELECT value FROM json_each(?)) RETURNING hash",
+                    "DELETE FROM contents WHERE id IN (SELECT value FROM json_each(?)) "
+                    "RETURNING hash",
                     [id_list(unused[start : start + PAGE])],
                 )
                 self._catalog.thumbnails.run_many("DELETE FROM thumbnails WHERE hash = ?", digests)

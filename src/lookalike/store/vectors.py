@@ -39,7 +39,7 @@ class Snapshot:
     rank: Array
     """The first bytes of the content's hash."""
     images: Array
-    """The whole views of the collection's files, by rank: an order that ignores names and history."""
+    """The files' whole views, by rank: an order that ignores names and history."""
     tiles: Array
 
 

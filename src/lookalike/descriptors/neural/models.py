@@ -20,7 +20,7 @@ class Model:
     """The whole frame is squeezed to a square of this many pixels."""
     patch: int
     float_layers: str = "^$"
-    """A pattern for the layers that stay in float, because a few huge inputs would flatten the rest."""
+    """A pattern for the layers that lose too much in int8, mostly through a few huge inputs."""
     edition: int = 1
     """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
 

@@ -53,7 +53,7 @@ def _download(model: Model, name: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     try:
-        # The download retries for half a minute. One plain request finds out at once if it can work.
+        # The download retries for half a minute. One plain request fails at once.
         hub.get_hf_file_metadata(
             hub.hf_hub_url(model.repository, name, revision=model.revision), timeout=PROBE_SECONDS
         )
@@ -67,7 +67,8 @@ def _download(model: Model, name: str) -> Path:
 
 def _advice(model: Model) -> str:
     return (
-        f"To work without a model, use --model none. To supply it, copy {' and '.join(model.files)} "
+        "To work without a model, use --model none. "
+        f"To supply it, copy {' and '.join(model.files)} "
         f"from https://huggingface.co/{model.repository} into FOLDER/{model.name}/ "
         "and set LOOKALIKE_WEIGHTS=FOLDER."
     )
