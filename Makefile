@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test benchmarks wheel-check
 
@@ -24,6 +23,7 @@ wheel-check: .venv/dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+.venv/dev: PINS := --constraint constraints.txt
 .venv/demo .venv/dev: .venv/%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[$*]"
+	$(BIN)/python -m pip install --quiet $(PINS) --editable ".[$*]"
 	touch $@

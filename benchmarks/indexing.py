@@ -1,7 +1,9 @@
 """Indexing and the first query: whole processes on all cores, with the model already cached."""
 
 import statistics
+import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -16,9 +18,7 @@ from benchmarks.harness import (
     indexed,
     peak_megabytes,
     scratch,
-    seconds,
 )
-from lookalike.descriptors.transformer import ImageDescriptors
 
 ROUNDS = 3
 QUERY = DATA / "formats" / "jpeg" / "flower.jpg"
@@ -73,18 +73,20 @@ def run() -> Iterator[Figure]:
             "rclip",
         )
 
-    files = sorted(many.iterdir())
-    for name, describe in (
-        ("`index --model none`", lambda: index_afresh(many, "--model", "none")),
-        ("`ImageDescriptors`", lambda: seconds(lambda: ImageDescriptors().transform(files))),
-    ):
-        yield side_by_side(
-            f"Paper's descriptors of 10,000 images, {name}",
-            2,
-            lambda: seconds(lambda: [peers.plain_descriptors(path) for path in files]),
-            describe,
-            "plain loop",
-        )
+    def script(module: str, work: str) -> float:
+        files = f"files = sorted(__import__('glob').glob({str(many / '*')!r}))"
+        return command(sys.executable, "-c", f"from {module} import *; {files}; {work}")
+
+    plain = partial(script, "benchmarks.plain", "[descriptors(path) for path in files]")
+    transform = partial(
+        script, "lookalike.descriptors.transformer", "ImageDescriptors().transform(files)"
+    )
+    name = "Paper's descriptors of 10,000 images"
+    yield side_by_side(f"{name}, by `ImageDescriptors`", 2, plain, transform, "plain loop")
+    index = partial(index_afresh, many, "--model", "none")
+    yield side_by_side(
+        f"{name}, with thumbnails, by `index --model none`", 2, plain, index, "plain loop"
+    )
 
     with scratch() as theirs:
         peers.rclip(wang, theirs, QUERY)

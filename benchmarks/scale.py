@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -197,8 +198,6 @@ def adding(collection: Collection) -> Iterator[Figure]:
 
 def measure(job: str, count: int) -> None:
     """One job in a process of its own. Prints its seconds and peak memory."""
-    import resource
-
     collection = synthetic.collection(count)
     pool = copies.Pool([corpora(collection).current(None)])
     if job == "classify":
@@ -213,7 +212,9 @@ def measure(job: str, count: int) -> None:
             copies.crop_candidates(pool, pool.rows),
         ),
     }[job]
-    print(seconds(work), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
+    taken = seconds(work)
+    # The peak in getrusage would include that of the parent.
+    print(taken, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000)
 
 
 if __name__ == "__main__":

@@ -202,7 +202,7 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
 def test_near_pairs_finds_planted_twins_across_cells():
     random = np.random.default_rng(0)
     vectors = random.normal(size=(5000, 24))
-    rows, others, _ = near_pairs(
+    rows, others = near_pairs(
         unit(np.vstack([vectors, vectors + 0.05 * random.normal(size=vectors.shape)])), 2, 0.95
     )
     assert (abs(rows - others) == 5000).all()

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from lookalike.arrays import Array, unit
 from lookalike.descriptors import handmade
 from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.neural.network import load_network
 from lookalike.errors import require_choice
 from lookalike.images.decode import Source, decode
 from lookalike.machine import default_workers
@@ -38,16 +39,19 @@ class ImageDescriptors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, images: Iterable[Source]) -> Array:
         describer = Describer(self.model)
         describer.prepare()
-        columns = np.r_[tuple(handmade.COLUMNS[descriptor] for descriptor in self._descriptors())]
+        descriptors, model = self._descriptors(), describer.model
 
         def row(image: Source) -> Array:
-            features, _ = describer.features(decode(image).pixels)
-            embedding = unit(features.neural[0, : describer.neural_width])
-            return np.concatenate([features.handmade[0, columns], embedding])
+            pixels = decode(image).pixels
+            planes = handmade.Planes(pixels)
+            parts = [descriptor.compute(planes).ravel() for descriptor in descriptors]
+            if model:
+                parts.append(unit(load_network(model).run(pixels)[0]))
+            return np.concatenate(parts)
 
         with ThreadPoolExecutor(default_workers()) as threads:
             rows = list(threads.map(row, images))
-        return np.array(rows, np.float32).reshape(-1, len(columns) + describer.neural_width)
+        return np.array(rows, np.float32).reshape(-1, len(self.get_feature_names_out()))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         parts = [(descriptor.name, descriptor.length) for descriptor in self._descriptors()]

@@ -14,7 +14,7 @@ from lookalike.images import formats, srgb
 from lookalike.images.colour_codes import ColourCodes
 from lookalike.images.files import open_file
 from lookalike.images.jpeg import read_jpeg
-from lookalike.images.limits import check_size, room_for
+from lookalike.images.limits import MAX_PIXELS, TOO_LARGE, check_size, room_for
 from lookalike.images.names import RAW_SUFFIXES, suffix
 from lookalike.images.picture import WORKING_AREA, Picture, fitted_size, shrink
 
@@ -37,7 +37,8 @@ UPRIGHT = {
     8: (False, 1),
 }
 
-Image.MAX_IMAGE_PIXELS = None  # `check_size` stands in for it, with room for 200 MP cameras.
+# Pillow's own limit would refuse the photos of 200 MP cameras.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 def decode(source: Source, area: int | None = WORKING_AREA) -> Picture:
@@ -70,6 +71,8 @@ def decode_file(file: BinaryIO, name: str, area: int | None) -> Picture:
         return _read(file, head, name, area)
     except UnreadableImageError:
         raise
+    except Image.DecompressionBombError:
+        raise UnreadableImageError(f"it is {TOO_LARGE}") from None
     except MemoryError:
         raise UnreadableImageError("there is not enough memory to decode it") from None
     except Exception as error:  # Decoders raise every kind of error on a damaged file.

@@ -1,7 +1,7 @@
 """Opening files, and telling one from another."""
 
 import os
-from pathlib import Path
+import stat
 from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
@@ -24,10 +24,10 @@ class Stamp(NamedTuple):
 
 def open_file(path: "str | os.PathLike[str]") -> BinaryIO:
     """Open a regular file. A pipe or a device could block for ever."""
-    path = Path(path).expanduser()
-    if path.exists() and not path.is_file():
+    path = os.path.expanduser(path)
+    if not stat.S_ISREG(os.stat(path).st_mode):
         raise UnreadableImageError("it is not a regular file")
-    return path.open("rb")
+    return open(path, "rb")
 
 
 def digest_of(file: BinaryIO) -> bytes:

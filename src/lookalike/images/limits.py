@@ -7,15 +7,14 @@ from lookalike.errors import UnreadableImageError
 from lookalike.machine import cache_folder
 
 MAX_PIXELS = 256_000_000
+TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 # Decodes above this size take turns across all workers. Lower saves memory and idles more cores.
 SHARED_PIXELS = 32_000_000
 
 
-def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
-    if width * height > limit:
-        raise UnreadableImageError(
-            f"{width}x{height} pixels is over the limit of {limit // 10**6} megapixels"
-        )
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableImageError(f"at {width}x{height} it is {TOO_LARGE}")
 
 
 @contextmanager

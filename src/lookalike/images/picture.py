@@ -14,6 +14,8 @@ from lookalike.images.box import Box
 # panoramas and strips legible. More pixels would cost decoding time and thumbnail bytes.
 WORKING_AREA = 384 * 288
 LONGEST_SIDE = 8192
+# Above this scale plain interpolation uses every pixel, and is much faster than averaging.
+GENTLE_SCALE = 0.55
 # Neighbouring tiles share this much, so that a detail cut by one tile's edge is whole in the next.
 TILE_OVERLAP = 0.25
 
@@ -63,7 +65,10 @@ def fitted_size(width: int, height: int, area: int) -> tuple[int, int]:
 
 def shrink(pixels: Array, area: int) -> Array:
     height, width = pixels.shape[:2]
-    return resize(pixels, *fitted_size(width, height, area))
+    size = fitted_size(width, height, area)
+    if GENTLE_SCALE < size[0] / width < 1:
+        return cv2.resize(pixels, size)
+    return resize(pixels, *size)
 
 
 def resize(pixels: Array, width: int, height: int) -> Array:

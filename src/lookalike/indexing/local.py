@@ -51,7 +51,8 @@ class Worker:
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
                 "OPENBLAS_NUM_THREADS": "1",
                 # glibc would hand each image's buffers back to the system and fault them in again.
-                "MALLOC_TOP_PAD_": str(32 << 20),
+                "MALLOC_TOP_PAD_": str(48 << 20),
+                "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
             },
         )
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()

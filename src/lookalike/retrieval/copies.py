@@ -93,7 +93,7 @@ def copy_candidates(pool: Pool) -> Array:
     signatures = np.concatenate(
         [_signatures(planes[s : s + CHUNK]) for s in range(0, len(planes) + 1, CHUNK)]
     )
-    first, second, _ = near_pairs(signatures, COPY_NEIGHBOURS, COPY_SIGNATURE)
+    first, second = near_pairs(signatures, COPY_NEIGHBOURS, COPY_SIGNATURE)
     codes = np.unique(
         np.minimum(first, second).astype(np.int64) * len(planes) + np.maximum(first, second)
     )
@@ -176,7 +176,7 @@ def crop_candidates(pool: Pool, rows: Array) -> Array:
         values = (gather(corpus.file.read(corpus.images_of(contents)), blocks) - typical) * gain
         return unit(values @ projection.astype(np.float32))
 
-    first, second, _ = near_pairs(pool.collect(rows, read), CROP_NEIGHBOURS, 0.2)
+    first, second = near_pairs(pool.collect(rows, read), CROP_NEIGHBOURS, 0.2)
     return rows[np.stack([first, second], axis=1)]
 
 
@@ -184,7 +184,6 @@ def find_crops(pool: Pool, standing_for: dict[int, int]) -> Iterator[tuple[int, 
     """Pairs of a crop and its source. One row stands for each set of copies."""
     rows = np.array([row for row in pool.rows.tolist() if standing_for.get(row, row) == row], int)
     pairs = crop_candidates(pool, rows)
-    pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
     step = 8 * CROP_NEIGHBOURS
     likeness = np.concatenate(
         [_window_likeness(pool, pairs[s : s + step]) for s in range(0, len(pairs) + 1, step)]

@@ -59,9 +59,11 @@ class Index:
             return cls(max(claims)[2])
         name = re.sub(r"[^A-Za-z0-9]+", "-", images.name)[:40].strip("-") or "root"
         digest = hashlib.sha256(os.fsencode(images)).hexdigest()
-        while (folder := home / f"{name}-{digest[:10]}").joinpath(ROOTS).exists():
-            digest = hashlib.sha256(digest.encode()).hexdigest()  # Taken by a relocated collection.
-        return cls(folder)
+        while True:
+            index = cls(home / f"{name}-{digest[:10]}")
+            if not (roots := index.listed_roots()) or images in roots:
+                return index
+            digest = hashlib.sha256(digest.encode()).hexdigest()  # A relocated collection has it.
 
     @property
     def exists(self) -> bool:

@@ -68,7 +68,6 @@ class Scan:
         self._walks: list[tuple[Scope, Walk]] = []
         # A power cut may then lose the last commits, but never damages the file.
         self._db.rows("PRAGMA synchronous = NORMAL")
-        catalog.thumbnails.rows("PRAGMA synchronous = NORMAL")
         for name, columns in TEMPORARY_TABLES.items():
             self._db.rows(f"DROP TABLE IF EXISTS temp.{name}")
             self._db.rows(f"CREATE TEMP TABLE {name} {columns}")
@@ -278,7 +277,7 @@ class Scan:
             "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
         )
         for start in range(0, len(unused), PAGE):
-            with self._db.transaction(), self._catalog.thumbnails.transaction():
+            with self._catalog.thumbnails.transaction(), self._db.transaction():
                 digests = self._db.rows(
                     "DELETE FROM contents WHERE id IN (SELECT value FROM json_each(?)) "
                     "RETURNING hash",
