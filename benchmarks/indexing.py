@@ -1,7 +1,10 @@
 """Indexing and the first query: whole processes on all cores, with the model already cached."""
 
+import signal
 import statistics
+import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
@@ -61,17 +64,28 @@ def rclip_afresh(folder: Path) -> float:
         return peers.rclip(folder, index, QUERY)
 
 
+def against_rclip(name: str, folder: Path, target: float, rounds: int) -> Figure:
+    theirs, ours = partial(rclip_afresh, folder), partial(index_afresh, folder)
+    return side_by_side(name, target, theirs, ours, "rclip", rounds)
+
+
+def stopping() -> float:
+    """Seconds from Ctrl-C to the end of a command that is indexing."""
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with scratch() as index:
+        process = subprocess.Popen(
+            [*LOOKALIKE, "index", DATA / "wang", "--index", index], preexec_fn=heed
+        )
+        time.sleep(2)
+        process.send_signal(signal.SIGINT)
+        return seconds(process.wait)
+
+
 def run() -> Iterator[Figure]:
     wang, camera, many = DATA / "wang", copies("camera", 100), copies("wang", 10_000)
     ours = indexed("wang").status().index
-    for name, folder, target in ("Index wang", wang, 3), ("Index 100 camera JPEGs", camera, 2.5):
-        yield side_by_side(
-            name,
-            target,
-            lambda f=folder: rclip_afresh(f),
-            lambda f=folder: index_afresh(f),
-            "rclip",
-        )
+    yield against_rclip("Index wang", wang, 3, ROUNDS)
+    yield against_rclip("Index 100 camera JPEGs", camera, 2.5, 3 * ROUNDS)
 
     def script(module: str, work: str) -> float:
         files = f"files = sorted(__import__('glob').glob({str(many / '*')!r}))"
@@ -98,6 +112,10 @@ def run() -> Iterator[Figure]:
             "rclip -n",
             rounds=9,
         )
+
+    yield Figure(
+        "Ctrl-C while indexing, worst of five", max(stopping() for _ in range(5)), "s", at_most=1
+    )
 
     for name, folder in ("wang", wang), ("camera JPEGs", camera), ("10,000 images", many):
         peak = index_afresh(folder, "--workers", 2, measure=peak_megabytes)

@@ -37,9 +37,9 @@ def test_the_float_graph_agrees_with_transformers(exact):
     name, output = exact.model.name, exact.run(pattern(exact.model.side))
     np.testing.assert_allclose(output[0], RECORDED[name], atol=0.01)
     if f"{name} leaves" in RECORDED:
-        # Leaves are pooled before the last MLP, so they only approach the pooled tokens.
+        # Leaves that are pooled before the last MLP only approach the pooled tokens.
         likeness = unit(output[1:]) @ unit(RECORDED[f"{name} leaves"].reshape(16, -1)).T
-        assert likeness.diagonal().mean() > 0.97
+        assert likeness.diagonal().mean() > (0.97 if exact.model.pools_early else 0.9999)
         assert likeness.argmax(axis=1).tolist() == list(range(16))
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -47,7 +48,9 @@ def test_a_crash_or_a_hang_costs_one_file(folder, tmp_path_factory, monkeypatch)
 
 def start(lookalike, *arguments):
     line = [*lookalike.line, *map(str, arguments)]
-    return psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    # A shell's background job ignores Ctrl-C, and would hand that down.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=heed)
 
 
 def test_fifty_kills_end_like_an_undisturbed_run(lookalike, data, tmp_path):
@@ -56,7 +59,7 @@ def test_fifty_kills_end_like_an_undisturbed_run(lookalike, data, tmp_path):
     started = time.monotonic()
     lookalike("index", folder, "--model", "none", "--index", tmp_path / "calm")
     duration = time.monotonic() - started
-    partial = 0
+    halfway = 0
     for kill in range(50):
         index = tmp_path / str(kill // 2)  # Every index is interrupted twice.
         before = Collection(folder, index=index).status().images
@@ -65,13 +68,13 @@ def test_fifty_kills_end_like_an_undisturbed_run(lookalike, data, tmp_path):
             process.kill()
         shaken = Collection(folder, index=index, model="none")
         assert shaken.status().images >= before
-        partial += 0 < shaken.status().images < 800
+        halfway += 0 < shaken.status().images < 800
         if kill % 2:
             assert not shaken.update().failed
             assert shaken.vectors()[0] == calm.vectors()[0]
             np.testing.assert_array_equal(shaken.vectors()[1], calm.vectors()[1])
             assert all(map(shaken.thumbnail, shaken.entries()))
-    assert partial, "no kill fell between two commits"
+    assert halfway, "no kill fell between two commits"
 
 
 def test_ctrl_c_stops_the_workers_and_keeps_the_work(lookalike, data, tmp_path):
@@ -87,7 +90,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_work(lookalike, data, tmp_path):
     assert 0 < Collection(data / "wang", index=tmp_path).status().images < 1000
 
 
-@pytest.mark.parametrize("size", ["64k", "1m", "2m"])
+@pytest.mark.parametrize("size", ["64k", "500k", "1m"])
 def test_a_full_disk_gets_one_sentence_and_loses_nothing(samples, tmp_path, size):
     index = f"{sys.executable} -m lookalike index {samples} --index {tmp_path}/index --model none"
     script = (

@@ -190,6 +190,7 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
         assert len(found & exact) >= 16
     (codes,) = wang.status().index.glob("derived/*/images-all.faiss")
     codes.write_bytes(codes.read_bytes()[:-5000] + bytes(5000))
+    assert len(results(reopened())[0] & expected[0]) >= 16
     assert len(reopened().search(wang.folder / "horses/700.jpg", top=990)) == 990
 
     written = codes.stat().st_mtime_ns

@@ -144,11 +144,13 @@ def _read_with_pillow(file: BinaryIO, head: bytes, area: int | None) -> Picture:
     with room_for(*image.size):
         image.load()
         deep = head[24] == 16 if image.format == "PNG" else 16 in tags.get(BITS_PER_SAMPLE, ())
-        if deep and image.mode in ("RGB", "RGBA") and _lost_detail(image):
-            if tags.get(PLANAR_CONFIGURATION) == 2:
-                raise ValueError("OpenCV would mix the planes up")
-            file.seek(0)
-            image = _with_metadata(formats.read_deep_colour(file), image)
+        if deep and image.mode in ("RGB", "RGBA"):
+            is_planar = tags.get(PLANAR_CONFIGURATION) == 2
+            if is_planar and (image.info.get("compression") == "raw" or _lost_detail(image)):
+                raise ValueError("Pillow and OpenCV would mix the planes up")
+            if _lost_detail(image):
+                file.seek(0)
+                image = _with_metadata(formats.read_deep_colour(file), image)
         return _finish(image, size if drafted else image.size, area, codes)
 
 

@@ -27,6 +27,8 @@ ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
 )
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+# Three digits after a point or comma could be decimals or thousands, so that form is refused.
+NUMBER = re.compile(r"-?\d{1,9}([.,]\d\d?|[.,]\d{4,}|([.,]\d+)?[eE]\+?0?\d)?")
 TITLE_ROWS = 20
 
 
@@ -110,9 +112,7 @@ def _row(line: int, cells: list[str], columns: dict[str, int], count: int, file:
         raise problem("the category is not UTF-8; save the file as CSV in UTF-8")
     if (positive := ANSWERS.get(cell("positive").lower())) is None:
         raise problem(f"positive is {cell('positive')!r}, and must be yes or no")
-    numbers = [
-        re.fullmatch(r"(-?\d+)([.,]\d{1,2}|[.,]\d{4,})?", cell(name)) for name in BOX_COLUMNS
-    ]
+    numbers = [NUMBER.fullmatch(cell(name)) for name in BOX_COLUMNS]
     if not any(map(cell, BOX_COLUMNS)):
         return Row(line, cell("path"), cell("category"), positive, None)
     if not all(numbers):

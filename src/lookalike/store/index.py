@@ -91,7 +91,7 @@ class Index:
         _ = self.catalog, self.labels  # Refuse a newer format before anything is written.
         with writing_to(self.folder):
             try:
-                held = FileLock(self.folder / "update.lock", timeout=0).acquire()
+                held = FileLock(self.folder / "update.lock", timeout=0.5).acquire()
             except Timeout:
                 raise BusyError(
                     "Another process is updating this index; try again when it has finished."

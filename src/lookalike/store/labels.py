@@ -56,8 +56,8 @@ class Label:
 
 
 def category_name(name: str) -> str:
-    """A name as it is stored: trimmed, and with accents in one Unicode form."""
-    clean = unicodedata.normalize("NFC", name.strip())
+    """A name as it is stored: with single spaces, and accents in one Unicode form."""
+    clean = unicodedata.normalize("NFC", " ".join(name.split()))
     if not 0 < len(clean) <= MAX_NAME or {"Cc", "Cs"} & set(map(unicodedata.category, clean)):
         raise UsageError(
             f"A category's name is 1 to {MAX_NAME} printable characters; got {name!r}."

@@ -24,20 +24,20 @@ def dinov2_image(graph: Graph, model: Model) -> bytes:
     x = graph.node("Concat", graph.tensor("embeddings.cls_token"), x, axis=1)
     positions = graph.tensor("embeddings.position_embeddings")[0]
     x = graph.node("Add", x, np.vstack([positions[:1], _fit_positions(positions[1:], model)]))
+    pooling = np.pad(_leaf_pooling(model), ((1, 0), (1, 0)))
+    pooling[0, 0] = 1  # The class token passes through.
     for depth in range(DEPTH):
         at = f"encoder.layer.{depth}"
         qkv = graph.layer(*(f"{at}.attention.attention.{n}" for n in ("query", "key", "value")))
         out = graph.layer(f"{at}.attention.output.dense")
         out = out.scaled(graph.tensor(f"{at}.layer_scale1.lambda1"))
         x = graph.attention_block(x, f"{at}.norm1", qkv, out)
-        if depth == DEPTH - 1:
-            # Tokens no longer meet, so the last MLP can run on the leaves, not on every patch.
-            pooling = np.pad(_leaf_pooling(model), ((1, 0), (1, 0)))
-            pooling[0, 0] = 1
+        if depth == DEPTH - 1 and model.pools_early:
             x = graph.node("MatMul", pooling, x)
         down = graph.layer(f"{at}.mlp.fc2").scaled(graph.tensor(f"{at}.layer_scale2.lambda1"))
         x = graph.mlp_block(x, f"{at}.norm2", graph.layer(f"{at}.mlp.fc1"), "Gelu", down)
-    return _image_graph(graph, model, graph.norm(x, "layernorm"))
+    x = graph.norm(x, "layernorm")
+    return _image_graph(graph, model, x if model.pools_early else graph.node("MatMul", pooling, x))
 
 
 def siglip_image(graph: Graph, model: Model) -> bytes:

@@ -21,6 +21,9 @@ class Model:
     patch: int
     float_layers: str = "^$"
     """A pattern for the layers that lose too much in int8, mostly through a few huge inputs."""
+    pools_early: bool = False
+    """Run the last MLP on the leaves and not on every patch. It is faster, but a model with a few
+    huge tokens loses the leaves that hold them."""
     edition: int = 1
     """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
 
@@ -45,6 +48,7 @@ MODELS = {
             width=384,
             side=168,
             patch=14,
+            pools_early=True,
         ),
         Model(
             "dinov2-base",
