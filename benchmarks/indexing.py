@@ -21,6 +21,7 @@ from benchmarks.harness import (
     indexed,
     peak_megabytes,
     scratch,
+    seconds,
 )
 
 ROUNDS = 3

@@ -14,7 +14,7 @@ def precision_recall(axes: Axes, evaluation: Evaluation) -> None:
     for name, result in evaluation.items():
         axes.plot(RECALL_LEVELS, result.precision_by_recall, label=name)
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def by_class(axes: Axes, evaluation: Evaluation, figure: str = "map") -> None:

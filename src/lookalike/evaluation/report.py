@@ -17,7 +17,7 @@ from lookalike.learning.label_csv import to_csv
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+table { border-collapse: collapse; display: block; overflow-x: auto; white-space: nowrap }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left }
 figure { display: inline-block; margin: .5rem 0 } figcaption { text-align: center }
@@ -83,7 +83,7 @@ def _page(evaluation: Evaluation) -> str:
         f"<style>{STYLE}</style><h1>Lookalike evaluation</h1><p>{escape(evaluation.method)}</p>",
         _table(*evaluation.summary()),
         "<h2>Precision and recall</h2>",
-        _plot("Precision at each level of recall", (7, 4), plots.precision_recall, evaluation),
+        _plot("Precision at each level of recall", (9, 4), plots.precision_recall, evaluation),
     ]
     if any(result.ap_by_round for result in evaluation.values()):
         parts += ["<h2>Feedback</h2>", _plot("By round", (7, 4), plots.feedback_rounds, evaluation)]

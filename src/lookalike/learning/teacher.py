@@ -25,7 +25,7 @@ class Teacher:
         self._index = index
         self._file = index.folder / "categories.npz"
         self._lock = threading.Lock()
-        self._trained: dict[tuple[str, str, str], Categories] = {}
+        self._latest: tuple[tuple[object, ...], Categories] | None = None
 
     def usable_labels(self, corpus: Corpus) -> list[Label]:
         return corpus.whole.described(self._index.labels.all(corpus.catalog))
@@ -40,21 +40,28 @@ class Teacher:
     def current(self, corpus: Corpus, by: str | None = None) -> Categories:
         """The categories as `train` last made them, trained again if the labels have changed."""
         with self._lock:
-            saved = None
-            with suppress(LookalikeError):
-                saved = Categories.load(self._file)
-            last = saved.classifiers[0] if saved else None
-            kernel, usual = (last.kernel.name, last.by) if last else ("gaussian", "all")
-            labels = self.usable_labels(corpus)
-            source, by = signature(labels, corpus), by or usual
-            if by == usual and not (saved and saved.source == source):
-                saved = self.train(corpus, kernel=kernel, by=by)
-            if (key := (source, kernel, by)) not in self._trained:
-                fitting = saved if by == usual else None
-                self._trained = {
-                    key: fitting or Categories.train(labels, corpus, kernel=kernel, by=by)
-                }
-            return self._trained[key]
+            if self._latest is None or self._latest[0] != self._state(corpus, by):
+                labels_before = self._index.labels.state()
+                categories = self._load_or_train(corpus, by)
+                self._latest = (labels_before, *self._state(corpus, by)[1:]), categories
+            return self._latest[1]
+
+    def _state(self, corpus: Corpus, by: str | None) -> tuple[object, ...]:
+        saved = self._file.stat().st_mtime_ns if self._file.exists() else None
+        return self._index.labels.state(), corpus.file.generation, saved, by
+
+    def _load_or_train(self, corpus: Corpus, by: str | None) -> Categories:
+        saved = None
+        with suppress(LookalikeError):
+            saved = Categories.load(self._file)
+        last = saved.classifiers[0] if saved else None
+        kernel, usual = (last.kernel.name, last.by) if last else ("gaussian", "all")
+        labels = self.usable_labels(corpus)
+        if by and by != usual:
+            return Categories.train(labels, corpus, kernel=kernel, by=by)
+        if saved and saved.source == signature(labels, corpus):
+            return saved
+        return self.train(corpus, kernel=kernel, by=usual)
 
     def for_retrieval(self, corpus: Corpus, by: str) -> Classifier:
         classifier = self.current(corpus, None if by == "all" else by).classifiers[0]

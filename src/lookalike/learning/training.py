@@ -25,7 +25,9 @@ WORTHWHILE = 0.1
 NEARLY_PERFECT = 0.995
 # A category accepts down to this many deviations below its held-out members' mean. More accepts
 # more of its own images, and more of kinds that it has never been shown.
-DEVIATIONS = 1.9
+DEVIATIONS = 1.4
+# However tight its members, a category accepts this decision value, just past the SVM's boundary.
+HIGHEST_THRESHOLD = 0.1
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,8 @@ def _judge(decisions: Array, lessons: Lessons, category: int) -> tuple[float, Qu
     f1 = np.cumsum(belongs[order]) / (np.cumsum(weights[order]) + belongs.sum())
     balanced = decisions[order[f1.argmax() :][:2]].mean()
     members = decisions[belongs]
-    margin = DEVIATIONS * members.std(ddof=1) * (1 + 3 / len(members))
-    threshold = float(max(balanced, min(members.mean() - margin, 0.25)))
+    margin = DEVIATIONS * members.std(ddof=1)
+    threshold = float(max(balanced, min(members.mean() - margin, HIGHEST_THRESHOLD)))
 
     accepted, known = decisions >= threshold, weights == 1
     right = int(np.count_nonzero(accepted & belongs))

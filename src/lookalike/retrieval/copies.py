@@ -36,6 +36,8 @@ COPY_AGREEMENT, COPY_PART_AGREEMENT, COLOUR_GAP = 0.9, 0.7, 8
 # A picture's crop is looked for among this many neighbours, of which the likeliest few are aligned.
 CROP_NEIGHBOURS, CROP_TRIES, CROP_LIKENESS = 24, 2, 0.75
 CROP_AGREEMENT, CROP_INSIDE = 0.85, 0.97
+# A crop covers at least this share of its source. Halving it doubles the time.
+SMALLEST_CROP = 0.09
 PROJECTED = 192
 
 
@@ -196,7 +198,11 @@ def find_crops(pool: Pool, standing_for: dict[int, int]) -> Iterator[tuple[int, 
 
     def is_crop(pair: tuple[int, int]) -> bool:
         part, scene = map(subject, pair)
-        match = part and scene and alignment.align(part, scene, by_sliding(part, scene, [0]))
+        match = (
+            part
+            and scene
+            and alignment.align(part, scene, by_sliding(part, scene, [0], SMALLEST_CROP))
+        )
         if (
             not (part and scene and match)
             or match.agreement < CROP_AGREEMENT

@@ -86,7 +86,9 @@ def by_keypoints(part: Subject, scene: Subject) -> Iterator[Array]:
                 yield placement * [side, 1, 1]
 
 
-def by_sliding(part: Subject, scene: Subject, turns: Sequence[int]) -> Iterator[Array]:
+def by_sliding(
+    part: Subject, scene: Subject, turns: Sequence[int], smallest: float = SMALLEST_SHARE
+) -> Iterator[Array]:
     """The two best fits of the part, mirrored or not, after any of these quarter turns."""
     width, height = fitted_size(part.width, part.height, MINIATURE_AREA)
     if min(width, height) < 3:
@@ -102,7 +104,7 @@ def by_sliding(part: Subject, scene: Subject, turns: Sequence[int]) -> Iterator[
             (np.ascontiguousarray(side[..., :3]), side[..., 3:])
             for side in (turned, turned[:, ::-1])
         ]
-        for level in _pyramid(scene, turned.shape[1], turned.shape[0]):
+        for level in _pyramid(scene, turned.shape[1], turned.shape[0], smallest):
             for template, origins in sides:
                 error, _, corner, _ = cv2.minMaxLoc(
                     cv2.matchTemplate(level, template, cv2.TM_SQDIFF)
@@ -120,10 +122,10 @@ def by_sliding(part: Subject, scene: Subject, turns: Sequence[int]) -> Iterator[
             )
 
 
-def _pyramid(scene: Subject, width: int, height: int) -> Iterator[Array]:
+def _pyramid(scene: Subject, width: int, height: int, smallest: float) -> Iterator[Array]:
     """The scene at each size, from where a miniature of this size fills it upward."""
     scale = max(width / scene.width, height / scene.height)
-    largest = min(1, (width * height / SMALLEST_SHARE / scene.box.area) ** 0.5)
+    largest = min(1, (width * height / smallest / scene.box.area) ** 0.5)
     source = resize(scene.pixels, *scene.box.scaled(*[min(1, 1.5 * largest)] * 2)[2:]).astype(
         np.float32
     )

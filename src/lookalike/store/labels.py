@@ -103,6 +103,14 @@ class LabelStore:
             name for (name,) in self._db.rows("SELECT DISTINCT category FROM labels ORDER BY 1")
         ]
 
+    def state(self) -> int:
+        """Changes when any label does, and is far quicker to get than the labels."""
+        return hash(
+            self._db.value(
+                "SELECT group_concat(hex(hash) || positive || box || quote(category)) FROM labels"
+            )
+        )
+
     def existing(self, name: str) -> str:
         return existing_name(name, self.categories())
 
