@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from examples import sample_collection
 from lookalike import Collection
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = (Path(__file__).parents[2] / "shared" / "data").resolve()
 
 settings.register_profile(
     "seeded",

@@ -57,7 +57,7 @@ class GroundTruth:
             rows = [row_of[content] for content in copies]
             groups[rows] = min(rows)
         firsts = np.unique(groups)
-        purpose = "so that the SVM can train on half (or leave out --method svm)"
+        purpose = "so that the SVM can train on half (--method auto needs only two)"
         self._require(Counter(self.classes[firsts].tolist()), LEAST_TO_SPLIT, purpose)
         random, masks = np.random.default_rng(seed), []
         for _ in range(count):

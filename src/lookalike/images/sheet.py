@@ -33,7 +33,7 @@ def save_sheet(cells: Sequence[Cell], path: Path) -> None:
         raise UsageError(f"A contact sheet's name ends in .png or .jpg; got {path}.")
     if len(cells) > MOST_CELLS:
         raise UsageError(f"A contact sheet holds at most {MOST_CELLS} images; lower --top.")
-    if path.exists() and not _is_sheet(path):
+    if path.exists() and path.stat().st_size and not _is_sheet(path):
         raise UsageError(f"{path} exists and is not a contact sheet. Choose another name.")
     exif = Image.Exif()
     exif[SOFTWARE] = MARK

@@ -101,7 +101,7 @@ class Categories:
 
     def save(self, path: Path) -> None:
         """A NumPy archive of numbers, and a JSON header."""
-        if path.exists() and not _is_ours(path):
+        if path.exists() and path.stat().st_size and not _is_ours(path):
             raise UsageError(f"{path} exists and is not a categories file. Choose another name.")
         header = {**vars(self), "format": FORMAT, "classifiers": []}
         arrays: dict[str, Any] = {}

@@ -12,6 +12,9 @@ NEAR_COPY = 0.9
 # The say of neighbourhoods against that of similarity itself.
 KINSHIP_WEIGHT = 3
 
+# How many of the best hits for words have a say, and how much. More drifts away from the words.
+LEADING_HITS, LEADING_WEIGHT = 20, 0.1
+
 GAMMA, BOUND = 1.0, 10.0
 # Arbitrary images serve as faint negatives. Some of them are matches, so they must stay faint,
 # and fainter still while no real negative has shown where the matches end.
@@ -46,11 +49,29 @@ class RefinedSimilarity(Similarity):
         kin = kinship(self.directions, vectors[shortlist])[:, 0]
         merit = (scores + vectors @ unit(self.directions[0] + kin @ vectors[shortlist])) / 2
         merit[shortlist] += KINSHIP_WEIGHT * kin
-        fixed = max(copies + 1, np.count_nonzero(scores > NEAR_COPY))
-        rest = order[fixed:]
-        refined = scores.copy()
-        refined[rest[np.argsort(-merit[rest], kind="stable")]] = scores[rest]
-        return refined
+        return _reordered(
+            scores, order[max(copies + 1, np.count_nonzero(scores > NEAR_COPY)) :], merit
+        )
+
+
+class RefinedWords(Similarity):
+    """Lets the best hits for some words draw up the images that look like them."""
+
+    def score(self, vectors: Array) -> Array:
+        scores = super().score(vectors)
+        order = np.argsort(-scores, kind="stable")
+        if len(order) <= LEADING_HITS:
+            return scores
+        lead = scores[order[:LEADING_HITS]] - scores[order[LEADING_HITS]]
+        merit = scores + LEADING_WEIGHT * (vectors @ unit(lead @ vectors[order[:LEADING_HITS]]))
+        return _reordered(scores, order[1:], merit)
+
+
+def _reordered(scores: Array, rows: Array, merit: Array) -> Array:
+    """Hand the scores of ``rows``, which come best first, out again in order of merit."""
+    result = scores.copy()
+    result[rows[np.argsort(-merit[rows], kind="stable")]] = scores[rows]
+    return result
 
 
 class Feedback:

@@ -8,7 +8,13 @@ import numpy as np
 from lookalike.arrays import Array, best
 from lookalike.descriptors.description import Features
 from lookalike.errors import UsageError, require_positive
-from lookalike.learning.scorers import Feedback, RefinedSimilarity, Similarity, worth_asking
+from lookalike.learning.scorers import (
+    Feedback,
+    RefinedSimilarity,
+    RefinedWords,
+    Similarity,
+    worth_asking,
+)
 from lookalike.retrieval.regions import rank_regions
 from lookalike.search.corpus import Corpus
 from lookalike.search.hits import Ranking
@@ -79,6 +85,8 @@ def _scorer(query: Query, source: ImageFinder) -> Scorer:
         return Feedback(like, unlike, text, source.background)
     if query.method == "auto" and text is None:
         return RefinedSimilarity(like, unlike, text)
+    if query.method == "auto" and not query.like:
+        return RefinedWords(like, unlike, text)
     return Similarity(like, unlike, text)
 
 
