@@ -48,6 +48,15 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def namespaces():
+    """For tests that mount disks or cut the network, in Linux namespaces of their own."""
+    if not all(map(shutil.which, ["unshare", "ip", "strace"])):
+        pytest.skip("needs unshare, ip and strace")
+    if subprocess.run(["unshare", "-rmn", "true"], capture_output=True).returncode:
+        pytest.skip("needs the right to make namespaces")
+
+
+@pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """The sample collection's folder: 12 subfolders of 8 images. Do not change it."""
     folder = tmp_path_factory.mktemp("samples")

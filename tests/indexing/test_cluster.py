@@ -9,7 +9,7 @@ from tests.indexing.test_privacy import ISOLATED
 
 
 @pytest.fixture(scope="module")
-def found(samples, tmp_path_factory, _samples_indexed):
+def found(namespaces, samples, tmp_path_factory, _samples_indexed):
     script = Path(__file__).with_name("cluster_scenario.py")
     line = [*ISOLATED, sys.executable, script, samples, tmp_path_factory.mktemp("cluster")]
     done = subprocess.run(line, capture_output=True, text=True, timeout=300)

@@ -91,6 +91,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_work(lookalike, data, tmp_path):
 
 
 @pytest.mark.parametrize("size", ["64k", "500k", "1m"])
+@pytest.mark.usefixtures("namespaces")
 def test_a_full_disk_gets_one_sentence_and_loses_nothing(samples, tmp_path, size):
     index = f"{sys.executable} -m lookalike index {samples} --index {tmp_path}/index --model none"
     script = (
@@ -102,6 +103,7 @@ def test_a_full_disk_gets_one_sentence_and_loses_nothing(samples, tmp_path, size
     assert "space" in done.stderr.splitlines()[0]
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_without_a_network_or_a_model_the_error_says_what_to_do(lookalike, folder, tmp_path):
     caches = {
         name: str(tmp_path / "empty") for name in ("LOOKALIKE_CACHE", "HF_HOME", "HF_HUB_CACHE")

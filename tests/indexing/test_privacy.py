@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 USE_EVERYTHING = """
 import re, subprocess, sys, urllib.parse, urllib.request
@@ -26,6 +28,7 @@ finally:
 """
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_index_search_and_serve_make_no_outbound_connection(photos, folder, samples, tmp_path):
     switches = "CI", "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"
     environment = {name: value for name, value in os.environ.items() if name not in switches}

@@ -182,6 +182,7 @@ def test_a_stray_file_in_an_empty_mount_point_loses_nothing(collection, folder, 
     assert counts(collection.update(forget_offline=True)) == {"unchanged": 1, "removed": 4}
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_a_disk_mounted_in_a_subfolder(lookalike, collection, folder, samples):
     (folder / "disk").mkdir()
     mount = f'mount -t tmpfs none {folder}/disk && cp {samples}/brick/* {folder}/disk && exec "$@"'
@@ -190,6 +191,7 @@ def test_a_disk_mounted_in_a_subfolder(lookalike, collection, folder, samples):
     assert counts(collection.update()) == {"offline": 8, "unchanged": 4}
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_what_cannot_be_read_for_now_is_offline(lookalike, collection, folder):
     (folder / "private").mkdir()
     (folder / "cat.jpg").rename(folder / "private" / "cat.jpg")
