@@ -18,7 +18,7 @@ from lookalike.images.thumbnails import from_jpeg
 from lookalike.machine import default_workers
 from lookalike.retrieval import alignment
 from lookalike.retrieval.proposals import Subject, by_sliding
-from lookalike.search.blocks import choose_blocks, gather, per_column
+from lookalike.search.blocks import choose_blocks, fixed_scaling, gather
 from lookalike.search.corpus import Corpus
 from lookalike.search.pairs import near_pairs
 from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES
@@ -169,8 +169,7 @@ def _same_detail(first: Array, second: Array) -> bool:
 def crop_candidates(pool: Pool, rows: Array) -> Array:
     """Pairs of rows that look alike as wholes."""
     blocks = choose_blocks("all", pool.neural_width, regions=False)
-    typical = per_column(blocks, [block.typical for block in blocks])
-    gain = per_column(blocks, [b.weight**0.5 / (b.spread * b.length**0.5 or 1) for b in blocks])
+    typical, gain = fixed_scaling(blocks)
     dimensions = min(len(gain), PROJECTED)
     projection = np.linalg.qr(np.random.default_rng(0).normal(size=(len(gain), dimensions)))[0]
 
@@ -222,8 +221,7 @@ def find_crops(pool: Pool, standing_for: dict[int, int]) -> Iterator[tuple[int, 
 def _window_likeness(pool: Pool, pairs: Array) -> Array:
     """How like the first of each pair is to the likest window of the second."""
     blocks = choose_blocks("all", pool.neural_width, regions=True)
-    gain = per_column(blocks, [b.weight**0.5 / (b.spread * b.length**0.5 or 1) for b in blocks])
-    typical = per_column(blocks, [block.typical for block in blocks])
+    typical, gain = fixed_scaling(blocks)
 
     def read(corpus: Corpus, contents: Array) -> Array:
         leaves = corpus.leaves(corpus.images_of(contents))[0]

@@ -87,3 +87,9 @@ def gather(features: Features, blocks: list[Block]) -> Array:
 def per_column(blocks: list[Block], values: list[float]) -> Array:
     """One value for each block, repeated over its columns."""
     return np.repeat(np.array(values, np.float32), [block.length for block in blocks])
+
+
+def fixed_scaling(blocks: list[Block]) -> tuple[Array, Array]:
+    """Each column's typical value and gain, by the blocks' priors and not by any collection."""
+    gains = [block.weight**0.5 / (block.spread * block.length**0.5 or 1) for block in blocks]
+    return per_column(blocks, [block.typical for block in blocks]), per_column(blocks, gains)

@@ -11,10 +11,11 @@ import numpy as np
 
 from lookalike.arrays import Array, places_in_group, unit
 from lookalike.descriptors.description import LEAVES, Features
-from lookalike.search.blocks import Block, choose_blocks, per_column
+from lookalike.search.blocks import Block, choose_blocks, fixed_scaling
 from lookalike.search.corpus import Corpus
 from lookalike.search.query import Example
 from lookalike.search.shortlist import Shortlister
+from lookalike.search.space import LIFT
 from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, SQUARES
 
 # The collection's statistics come from this many views.
@@ -22,8 +23,6 @@ SAMPLE = 256
 # Whitening is damped by this share of the mean variance, and further while there are fewer views
 # than the prior's. Less damping finds rare details better, and kinds of object worse.
 DAMPING, PRIOR_VIEWS = 0.6, 100
-# Without a model, a constant coordinate keeps the size of the values, as in `Space`.
-LIFT = 0.5
 # All rectangles of at least this many views are scored: time against recall.
 RESCORED = 400
 # What FAISS keeps of each window, at two bits a dimension.
@@ -36,11 +35,8 @@ class RegionSpace:
         """``sample`` holds the leaves of some views."""
         self.blocks = blocks
         leaves = self._columns(LEAF_WINDOWS.features(sample))
-        count = len(leaves) + LEAVES
-        self._mean = (
-            leaves.sum(axis=0) + LEAVES * per_column(blocks, [b.typical for b in blocks])
-        ) / count
-        gain = per_column(blocks, [b.weight**0.5 / (b.spread * b.length**0.5 or 1) for b in blocks])
+        typical, gain = fixed_scaling(blocks)
+        self._mean = (leaves.sum(axis=0) + LEAVES * typical) / (len(leaves) + LEAVES)
         windows = unit((self._columns(SQUARES.features(sample)) - self._mean) * gain)
         variances, axes = np.linalg.eigh(windows.T @ windows / max(1, len(windows)))
         damping = DAMPING + (PRIOR_VIEWS / (len(sample) + 1)) ** 2
