@@ -59,10 +59,11 @@ def test_words_agree_with_transformers():
     assert np.isfinite(exact.run("many words " * 500)).all()
 
 
-def test_a_half_written_cache_is_built_again(lookalike, folder, tmp_path):
-    graph = tmp_path / "cache" / "models" / MODELS["dinov2-small"].version / "image.onnx"
-    graph.parent.mkdir(parents=True)
-    graph.write_bytes(weights.build_graph(MODELS["dinov2-small"], "image")[:5_000_000])
+@pytest.mark.parametrize("name", ["image.onnx", "image.data"])
+def test_a_half_written_cache_is_built_again(lookalike, folder, tmp_path, name):
+    cached = tmp_path / "cache" / "models" / MODELS["dinov2-small"].version
+    weights.build(MODELS["dinov2-small"], cached)
+    os.truncate(cached / name, (cached / name).stat().st_size // 2)
     environment = {**os.environ, "LOOKALIKE_CACHE": str(tmp_path / "cache")}
     assert lookalike.json("index", folder, env=environment)["added"] == 4
 

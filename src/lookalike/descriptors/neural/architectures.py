@@ -28,7 +28,7 @@ def dinov2_image(graph: Graph, model: Model) -> bytes:
     pooling[0, 0] = 1  # The class token passes through.
     for depth in range(DEPTH):
         at = f"encoder.layer.{depth}"
-        qkv = graph.layer(*(f"{at}.attention.attention.{n}" for n in ("query", "key", "value")))
+        qkv = [graph.layer(f"{at}.attention.attention.{n}") for n in ("query", "key", "value")]
         out = graph.layer(f"{at}.attention.output.dense")
         out = out.scaled(graph.tensor(f"{at}.layer_scale1.lambda1"))
         x = graph.attention_block(x, f"{at}.norm1", qkv, out)
@@ -46,11 +46,13 @@ def siglip_image(graph: Graph, model: Model) -> bytes:
     x = graph.node("Add", x, graph.tensor("vision_model.embeddings.position_embedding.weight"))
     x = graph.norm(_siglip_encoder(graph, x, "vision_model"), "vision_model.post_layernorm")
 
-    at, width = "vision_model.head", model.width
-    weight, bias = (graph.tensor(f"{at}.attention.in_proj_{part}") for part in ("weight", "bias"))
-    probe = graph.tensor(f"{at}.probe") @ weight[:width].T + bias[:width]
-    key, value = graph.split(graph.linear(x, Linear(at, weight[width:].T, bias[width:])), 2)
-    pooled = graph.attend(probe, key, value, width)
+    at = "vision_model.head"
+    weights, biases = (
+        np.split(graph.tensor(f"{at}.attention.in_proj_{part}"), 3) for part in ("weight", "bias")
+    )
+    probe = graph.tensor(f"{at}.probe") @ weights[0].T + biases[0]
+    key, value = (graph.linear(x, Linear(at, weights[n].T, biases[n])) for n in (1, 2))
+    pooled = graph.attend(probe, key, value, model.width)
     pooled = graph.linear(pooled, graph.layer(f"{at}.attention.out_proj"))
     embedding = _siglip_mlp(graph, pooled, at, "layernorm")
     leaves = graph.node("MatMul", _leaf_pooling(model), x)
@@ -73,7 +75,7 @@ def siglip_text(graph: Graph, model: Model) -> bytes:
 def _siglip_encoder(graph: Graph, x: str, tower: str) -> str:
     for depth in range(DEPTH):
         at = f"{tower}.encoder.layers.{depth}"
-        qkv = graph.layer(*(f"{at}.self_attn.{n}_proj" for n in "qkv"))
+        qkv = [graph.layer(f"{at}.self_attn.{n}_proj") for n in "qkv"]
         out = graph.layer(f"{at}.self_attn.out_proj")
         x = graph.attention_block(x, f"{at}.layer_norm1", qkv, out)
         x = _siglip_mlp(graph, x, at, "layer_norm2")

@@ -30,28 +30,26 @@ class Graph:
     def __init__(self, tensor: Callable[[str], Array], float_layers: str) -> None:
         self.tensor = tensor
         self._float_layers = re.compile(float_layers)
+        self._quantized: dict[str, list[str]] = {}
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []
 
-    def layer(self, *names: str) -> Linear:
-        """The checkpoint's linear layers of these names, side by side as one."""
-        return Linear(
-            names[0],
-            np.hstack([self.tensor(f"{name}.weight").T for name in names]),
-            np.hstack([self.tensor(f"{name}.bias") for name in names]),
-        )
+    def layer(self, name: str) -> Linear:
+        """The checkpoint's linear layer of this name."""
+        return Linear(name, self.tensor(f"{name}.weight").T, self.tensor(f"{name}.bias"))
 
     def node(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
         return self._add(kind, inputs, 1, attributes)[0]
 
-    def split(self, x: str, parts: int) -> list[str]:
-        return self._add("Split", (x,), parts, {"axis": 2})
-
     def linear(self, x: str, layer: Linear) -> str:
         if self._float_layers.search(layer.name):
             return self.node("Add", self.node("MatMul", x, layer.weight), layer.bias)
+        if x not in self._quantized:  # Query, key and value share one input.
+            self._quantized[x] = self._add("DynamicQuantizeLinear", (x,), 3, {})
+        levels, step, zero = self._quantized[x]
         weight, scale = quantize(layer.weight, 127)
-        return self.node("DynamicQuantizeMatMul", x, weight, scale, "", layer.bias, domain=CONTRIB)
+        inputs = levels, weight, step, scale, zero, "", layer.bias
+        return self.node("MatMulIntegerToFloat", *inputs, domain=CONTRIB)
 
     def embed_patches(self, patches: str, name: str, mean: Array, deviation: Array) -> str:
         """Project raw ``uint8`` patches, with the pixels' normalisation folded into the weights."""
@@ -75,8 +73,9 @@ class Graph:
         heads = width // HEAD_WIDTH
         return self.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=CONTRIB)
 
-    def attention_block(self, x: str, norm: str, qkv: Linear, out: Linear) -> str:
-        query, key, value = self.split(self.linear(self.norm(x, norm), qkv), 3)
+    def attention_block(self, x: str, norm: str, qkv: list[Linear], out: Linear) -> str:
+        normed = self.norm(x, norm)
+        query, key, value = (self.linear(normed, layer) for layer in qkv)
         return self.node("Add", x, self.linear(self.attend(query, key, value, len(out.bias)), out))
 
     def mlp_block(self, x: str, norm: str, up: Linear, activation: str, down: Linear) -> str:

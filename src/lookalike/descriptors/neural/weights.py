@@ -4,14 +4,16 @@ import hashlib
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import onnx
 from safetensors import safe_open
 
 from lookalike.atomic import replacing
 from lookalike.descriptors.neural.architectures import TOWERS
 from lookalike.descriptors.neural.graph import Graph
 from lookalike.descriptors.neural.models import TOKENIZER, WEIGHTS, Model
-from lookalike.errors import LookalikeError
+from lookalike.errors import LookalikeError, writing_to
 
 PROBE_SECONDS = 8
 
@@ -23,8 +25,23 @@ def build(model: Model, folder: Path) -> None:
         with replacing(folder / TOKENIZER) as scratch:
             shutil.copyfile(fetch(model, TOKENIZER), scratch)
     for tower in reversed(TOWERS[model.architecture]):
-        with replacing(folder / f"{tower}.onnx") as scratch:
-            scratch.write_bytes(build_graph(model, tower))
+        _save(build_graph(model, tower), folder / f"{tower}.onnx")
+
+
+def _save(graph: bytes, path: Path) -> None:
+    """The numbers go in a file of their own, which ONNX Runtime maps instead of parsing."""
+    numbers = path.with_suffix(".data")
+    with writing_to(path.parent), TemporaryDirectory(dir=path.parent) as draft:
+        onnx.save(
+            onnx.load_from_string(graph),
+            Path(draft, path.name),
+            save_as_external_data=True,
+            location=numbers.name,
+        )
+        path.unlink(missing_ok=True)  # An older graph must never meet the new numbers.
+        for file in numbers, path:
+            with replacing(file) as scratch:
+                shutil.copyfile(Path(draft, file.name), scratch)
 
 
 def build_graph(model: Model, tower: str) -> bytes:
