@@ -28,7 +28,8 @@ from benchmarks.harness import (
 from benchmarks.indexing import QUERY, side_by_side
 from lookalike import Collection
 from lookalike.images.decode import decode
-from lookalike.retrieval import copies, leads
+from lookalike.retrieval import copies, crops, leads
+from lookalike.retrieval.pool import Pool
 from lookalike.search.corpora import Corpora
 from lookalike.store.index import Index
 
@@ -199,7 +200,7 @@ def adding(collection: Collection) -> Iterator[Figure]:
 def measure(job: str, count: int) -> None:
     """One job in a process of its own. Prints its seconds and peak memory."""
     collection = synthetic.collection(count)
-    pool = copies.Pool([corpora(collection).current(None)])
+    pool = Pool([corpora(collection).current(None)])
     if job == "classify":
         for number, entry in enumerate(collection.entries(limit=3)):
             collection.label(str(number), collection.search(entry, top=20))
@@ -207,10 +208,7 @@ def measure(job: str, count: int) -> None:
     work = {
         "update": collection.update,
         "classify": collection.classify,
-        "duplicates": lambda: (
-            copies.copy_candidates(pool),
-            copies.crop_candidates(pool, pool.rows),
-        ),
+        "duplicates": lambda: (copies.copy_candidates(pool), crops.crop_candidates(pool)),
     }[job]
     taken = seconds(work)
     # The peak in getrusage would include that of the parent.

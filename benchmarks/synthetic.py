@@ -19,8 +19,8 @@ from lookalike.images.thumbnails import to_jpeg
 from lookalike.images.walk import Walk
 from lookalike.search.corpora import Corpora
 from lookalike.store.index import Index
-from lookalike.store.records import Content, Scope, View
-from lookalike.store.scan import Outcome, Scan
+from lookalike.store.records import Content, Outcome, Scope, View
+from lookalike.store.scan import Scan
 
 BATCH = 2000
 FOLDERS = 10

@@ -9,10 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 from lookalike import Collection
-from lookalike.cli import app
+from lookalike.cli.app import app
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
@@ -44,7 +43,7 @@ def test_the_command_reference_lists_every_option():
     shared = set(
         re.findall(r"`(--?[\w-]+)", page.partition("| Shared option")[2].partition("\n\n")[0])
     )
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in app.commands.items():
         listed = set(re.findall(r"`(--[\w-]+)", re.search(rf"(?m)^\| `{name} .*", page)[0]))
         real = {
             flag for p in command.params for flag in p.opts + p.secondary_opts if flag[0] == "-"

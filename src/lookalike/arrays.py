@@ -1,5 +1,6 @@
 """Array types, and the operations on them that every layer needs."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,6 +35,11 @@ def places_in_group(groups: Array) -> Array:
     places = np.empty(len(groups), np.int64)
     places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return places
+
+
+def chunks(rows: Array, size: int) -> Iterator[Array]:
+    """``size`` rows at a time. No rows make one empty chunk, so the results can be joined."""
+    return (rows[start : start + size] for start in range(0, len(rows) or 1, size))
 
 
 def sigmoid(values: Array) -> Array:

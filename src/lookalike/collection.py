@@ -16,6 +16,7 @@ from lookalike.arrays import Array
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import BusyError, LookalikeError, UsageError
 from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.progress import OnProgress, ignore
 from lookalike.retrieval.ranking import rank, suggest
 from lookalike.search import examples
 from lookalike.search.corpora import Corpora
@@ -25,15 +26,14 @@ from lookalike.search.hits import Hits, Ranking
 from lookalike.search.images import ImageFinder
 from lookalike.search.query import METHODS, Query
 from lookalike.store.index import Index, Status
-from lookalike.store.labels import Label, existing_name
-from lookalike.store.records import Entry, Failure, Scope
+from lookalike.store.labels import Label
+from lookalike.store.records import Entry, Failure, Report, Scope
 from lookalike.store.vectors import DamagedError
 
 if TYPE_CHECKING:
     from lookalike.evaluation.results import Evaluation
-    from lookalike.indexing.update import OnProgress, Report
-    from lookalike.learning.categories import Membership
     from lookalike.learning.classifier import Quality
+    from lookalike.learning.membership import Membership
     from lookalike.learning.teacher import Teacher
     from lookalike.retrieval.duplicates import Group
 
@@ -91,30 +91,22 @@ class Collection:
         workers: int | None = None,
         forget_offline: bool = False,
         cluster: str | None = None,
-        progress: OnProgress = lambda _: None,
+        progress: OnProgress = ignore,
     ) -> Report:
         """Bring the index up to date. It remembers ``add``, ``tile`` and ``exclude``."""
         from lookalike.indexing.update import choose_executor, choose_settings, update
 
-        with self._index.updating():
-            settings = choose_settings(
-                self._index, self._model, tile, None if exclude is None else _listed(exclude)
-            )
-            self._index.add_roots(self.folder, [_absolute(other) for other in _listed(add)])
-            is_partial = settings == self._index.catalog.settings and not add
-            before = self._index.catalog.generation
-            with closing(choose_executor(self._index, workers, cluster)) as executor:
-                scope = self._scope if is_partial else None
-                report = update(
-                    self._index,
-                    scope,
-                    settings,
-                    executor,
-                    forget_offline=forget_offline,
-                    progress=progress,
-                )
-            if self._index.catalog.generation != before:
-                self._corpora.prepare()
+        index, patterns = self._index, None if exclude is None else _listed(exclude)
+        with index.updating():
+            settings = choose_settings(index, self._model, tile, patterns)
+            index.add_roots(self.folder, [_absolute(other) for other in _listed(add)])
+            # New settings or roots concern the whole collection, whichever folder names it.
+            scope = self._scope if settings == index.catalog.settings and not add else None
+            before = index.catalog.generation
+            with closing(choose_executor(index, workers, cluster)) as executor:
+                report = update(index, scope, settings, executor, forget_offline, progress)
+            if index.catalog.generation != before:
+                self._corpora.prepare(progress)
         return report
 
     def watch(self, *, stop: threading.Event | None = None, **options: Any) -> Iterator[Report]:
@@ -136,6 +128,11 @@ class Collection:
         """What the index holds. It never looks at the images."""
         return self._index.status(self._scope)
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it has never been updated."""
+        return not (self._index.exists and self._index.catalog.settings)
+
     def failures(self) -> list[Failure]:
         return self._index.catalog.failures(self._scope)
 
@@ -149,10 +146,9 @@ class Collection:
         return next(iter(self._index.catalog.entries_of([image_id], self._scope)[image_id]), None)
 
     def subfolders(self) -> list[Path]:
-        scope = self._index.catalog.scope_of(self.folder)
-        return (
-            [self.folder / name for name in self._index.catalog.subfolders(scope)] if scope else []
-        )
+        catalog = self._index.catalog
+        scope = catalog.scope_of(self.folder)
+        return [self.folder / name for name in catalog.subfolders(scope)] if scope else []
 
     def within(self, folder: PathLike) -> Collection:
         """The part of this collection under one of its roots or subfolders."""
@@ -219,7 +215,9 @@ class Collection:
         return self._hits(locate(image, self._corpus, top), top, [image])
 
     @_mending
-    def duplicates(self, *, against: Collection | PathLike | None = None) -> list[Group]:
+    def duplicates(
+        self, *, against: Collection | PathLike | None = None, progress: OnProgress = ignore
+    ) -> list[Group]:
         """Groups of files that show one picture, the best copy first.
 
         With ``against``, only the groups that span both folders. A path is indexed first.
@@ -228,16 +226,16 @@ class Collection:
 
         if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
-            against.update()
+            against.update(progress=progress)
         sides = [self, against] if against else [self]
-        return find_duplicates([Side(side._corpus, side._scope) for side in sides])
+        return find_duplicates([Side(side._corpus, side._scope) for side in sides], progress)
 
     def beside(self, folder: PathLike) -> Collection:
         """Another folder's collection, ready to be compared with this one."""
         if self._index.catalog.scope_of(_absolute(folder)):
             return self.within(_absolute(folder))
         other = Collection(folder)
-        other._model = None if other.status().model else self.status().model
+        other._model = self.status().model if other.is_new else None
         return other
 
     @_mending
@@ -260,18 +258,15 @@ class Collection:
         from lookalike.learning import labelling
 
         catalog, like, unlike = self._corpus.catalog, _listed(images), _listed(unlike)
-        if [category is not None, from_folders, from_csv is not None].count(True) != 1 or (
-            category is None
-        ) == bool(like + unlike):
+        sources = (category is not None) + from_folders + (from_csv is not None)
+        if sources != 1 or (category is not None) != bool(like + unlike):
             raise UsageError("Give a category and some images, or --from-folders, or --from-csv.")
         if category is not None:
             labels = labelling.on_images(category, like, unlike, catalog)
         elif from_csv is not None:
             labels = labelling.from_csv(Path(from_csv).expanduser(), self.folder, catalog)
         elif not (labels := labelling.on_folders(self.folder, catalog)):
-            raise LookalikeError(
-                f"{self.folder} has no subfolders with images to take labels from."
-            )
+            raise LookalikeError(f"{self.folder} has no subfolders of images to take labels from.")
         labels = labelling.in_known_spelling(labels, self._index.labels.categories())
         self._index.labels.change(add=labels)
         return labels
@@ -304,9 +299,11 @@ class Collection:
         self, *, kernel: str = "gaussian", by: str = "all", export: PathLike | None = None
     ) -> list[Quality]:
         """Train an SVM for each category, and return its cross-validated precision and recall."""
+        from lookalike.learning import category_file
+
         categories = self._teacher.train(self._corpus, kernel=kernel, by=by)
         if export:
-            categories.save(Path(export).expanduser())
+            category_file.save(categories, _absolute(export))
         return categories.qualities
 
     @_mending
@@ -316,26 +313,24 @@ class Collection:
 
     @_mending
     def classify(
-        self, *, using: PathLike | None = None, category: str | None = None
+        self,
+        *,
+        using: PathLike | None = None,
+        category: str | None = None,
+        progress: OnProgress = ignore,
     ) -> list[Membership]:
         """For each file, the categories that fit it, or one row with None.
 
         With ``category``, only that one's members, the surest first.
         """
-        from lookalike.learning.categories import Categories
-        from lookalike.learning.teacher import classify
+        from lookalike.learning import category_file
+        from lookalike.learning.membership import classify, members
 
         corpus = self._corpus
-        categories = (
-            Categories.load(Path(using).expanduser()) if using else self._teacher.current(corpus)
-        )
-        name = category and existing_name(category, [q.category for q in categories.qualities])
-        rows = classify(categories, corpus, self._scope)
-        return (
-            sorted((r for r in rows if r.category == name), key=lambda r: -r.score)
-            if name
-            else rows
-        )
+        taught = category_file.load(_absolute(using)) if using else self._teacher.current(corpus)
+        if category:
+            return members(category, taught, corpus, self._scope, progress)
+        return classify(taught, corpus, self._scope, progress)
 
     @_mending
     def evaluate(
@@ -349,6 +344,7 @@ class Collection:
         seed: int = 0,
         feedback: bool = False,
         report: PathLike | None = None,
+        progress: OnProgress = ignore,
     ) -> Evaluation:
         """Measure retrieval, with the subfolders as classes.
 
@@ -370,6 +366,7 @@ class Collection:
             splits=splits,
             seed=seed,
             feedback=feedback,
+            progress=progress,
         )
         if report:
             evaluation.write_report(report)

@@ -22,13 +22,8 @@ class UnreadableImageError(LookalikeError):
     """A file that cannot be turned into pixels."""
 
 
-class MissingExtraError(UnreadableImageError):
-    """A file whose decoder comes with an extra that is not installed."""
-
-    def __init__(self, kind: str, extra: str) -> None:
-        super().__init__(
-            f'{kind} files need an extra: run pip install ".[{extra}]" in the Lookalike checkout'
-        )
+def how_to_install(extra: str) -> str:
+    return f'run pip install ".[{extra}]" in the Lookalike checkout'
 
 
 def require_choice(name: str, value: object, allowed: Collection[str]) -> None:

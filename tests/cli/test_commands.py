@@ -2,6 +2,9 @@ import csv
 import io
 import os
 import shutil
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -80,9 +83,9 @@ def test_a_sheet_replaces_a_sheet_and_never_a_photo(lookalike, folder, tmp_path)
     ("arguments", "code", "message"),
     [
         (["search", "."], 2, "Give an example"),
-        (["search", ".", "cat.jpg", "--by", "smell"], 2, "by must be one of"),
+        (["search", ".", "cat.jpg", "--by", "smell"], 2, "is not one of 'all'"),
         (["search", ".", "cat.jpg", "--json", "--csv"], 2, "Choose one"),
-        (["index", ".", "--model", "huge"], 2, "model must be one of"),
+        (["index", ".", "--model", "huge"], 2, "is not one of 'dinov2-small'"),
         (["search", "nowhere", "cat.jpg"], 1, "is not a folder"),
         (["search", ".", "cat.jpg", "--no-update"], 1, "no index yet"),
         (["search", ".", "dog.jpg", "--model", "none"], 1, "Cannot read dog.jpg"),
@@ -94,13 +97,44 @@ def test_mistakes_get_a_sentence_and_an_exit_code(lookalike, folder, arguments, 
     assert done.stdout == ""
 
 
-def test_a_plain_search_imports_nothing_heavy(lookalike, photos):
+def test_a_search_with_feedback_imports_nothing_heavy(lookalike, photos):
     environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     query = Path(photos.status().index).parent / "query.png"
     Image.new("RGB", (9, 9)).save(query)
-    done = lookalike(
-        "search", photos.folder, query, "--index", photos.status().index, env=environment
-    )
+    examples = query, "--not", photos.folder / "cat" / "0.jpg"
+    index = "--index", photos.status().index
+    done = lookalike("search", photos.folder, *examples, *index, env=environment)
     imported = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"sklearn", "faiss", "matplotlib", "fastapi", "huggingface_hub", "onnx"}
+
+
+@pytest.mark.parametrize("command", [["search"], ["locate"], ["label", "pets"]])
+def test_a_mistyped_example_is_refused_before_the_first_indexing(lookalike, folder, command):
+    done = lookalike(command[0], folder, *command[1:], "dog.jpg", code=1)
+    assert "Cannot read dog.jpg" in done.stderr
+    assert lookalike.json("status", folder)["images"] == 0
+
+
+def test_suggest_asks_about_images_that_have_no_label_yet(lookalike, photos):
+    where = photos.folder, "--index", photos.status().index
+    right, wrong = (str(photos.folder / name / "0.jpg") for name in ("grass", "gravel"))
+    assert "1 right, 1 wrong" in lookalike("label", *where, "lawn", right, "--not", wrong).stderr
+    asked = lookalike("search", *where, "--category", "lawn", "--suggest", "--top", 5, "--paths")
+    assert asked.stdout.split() == [str(h.path) for h in photos.suggest(category="lawn", top=5)]
+    assert not {right, wrong} & set(asked.stdout.split())
+    lookalike("search", *where, right, "--suggest", "--method", "svm", code=2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_sees_progress_and_a_pipe_only_the_result(lookalike, samples, tmp_path):
+    screen, terminal = os.openpty()
+    line = [*lookalike.line, "index", samples, "--index", tmp_path, "--workers", "1"]
+    environment, shown = {**os.environ, "TERM": "xterm"}, b""
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=terminal, env=environment) as run:
+        os.close(terminal)
+        with open(screen, "rb", 0) as display, suppress(OSError):
+            while chunk := display.read(4096):
+                shown += chunk
+        assert run.stdout.read() == b"96 added\n"
+    assert b"Describing" in shown

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from examples.sample_collection import photo
 from lookalike import Box
-from lookalike.errors import MissingExtraError, UnreadableImageError
+from lookalike.errors import UnreadableImageError
 from lookalike.images.decode import decode
 from lookalike.images.picture import WORKING_AREA
 
@@ -159,9 +159,8 @@ def test_every_sample_format_reads(data):
 )
 def test_a_missing_extra_is_named(data, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(UnreadableImageError, match=rf'pip install "\.\[{extra}\]"') as caught:
+    with pytest.raises(UnreadableImageError, match=rf'pip install "\.\[{extra}\]"'):
         decode(data / "formats" / name)
-    assert isinstance(caught.value.__cause__, MissingExtraError)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF"])

@@ -1,6 +1,5 @@
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -20,9 +19,10 @@ import os, signal, time
 from PIL import Image
 
 def faulty_open(file, *arguments, real=Image.open, **options):
-    if "crash" in os.path.basename(file.name):
+    data = file.read()
+    if data.endswith(b"crash.jpg"):
         os.kill(os.getpid(), signal.SIGSEGV)
-    if "hang" in os.path.basename(file.name):
+    if data.endswith(b"hang.jpg"):
         time.sleep(600)
     return real(file, *arguments, **options)
 
@@ -36,7 +36,7 @@ def test_a_crash_or_a_hang_costs_one_file(folder, tmp_path_factory, monkeypatch)
     monkeypatch.syspath_prepend(site)
     monkeypatch.setattr(local, "PATIENCE_SECONDS", 3)
     for name in "a-crash.jpg", "b-hang.jpg":
-        shutil.copy(folder / "cat.jpg", folder / name)
+        (folder / name).write_bytes((folder / "cat.jpg").read_bytes() + name.encode())
     report = Collection(folder, model="none").update()
     assert report.added == 4
     assert [failure.reason for failure in report.failed] == [

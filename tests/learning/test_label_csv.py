@@ -1,7 +1,7 @@
 import pytest
 
 from lookalike import Box, LookalikeError, Region
-from lookalike.learning.label_csv import to_csv
+from lookalike.tables import to_csv
 
 CLEAN = "path,category\ncat/0.jpg,chaté\ncoins/1.jpg,money\n"
 

@@ -64,3 +64,27 @@ def test_against_lists_only_leaks(folder, tmp_path):
         ("copy", "coffee", "leak"),
     }
     assert Collection(test).status().model == "none"
+
+
+def test_against_finds_crops_both_ways_and_skips_pairs_within_a_folder(folder, tmp_path):
+    test = tmp_path / "test"
+    test.mkdir()
+    for name, source, crop in ("astronaut", folder, test), ("cat", test, folder):
+        image = Image.open(shutil.move(folder / f"{name}.jpg", source / f"{name}.jpg"))
+        image.crop((100, 20, 400, 280)).save(crop / f"{name} part.jpg")
+    Image.open(folder / "coffee.jpg").reduce(2).save(folder / "inside.jpg")
+    heard = []
+    assert groups(folder, against=test, progress=heard.append) == {
+        ("crop", "astronaut", "astronaut part"),
+        ("crop", "cat", "cat part"),
+    }
+    assert {progress.total for progress in heard if progress.stage == "Checking copies"} == {0}
+
+
+def test_groups_follow_changes_to_the_folder(folder):
+    collection = Collection(folder, model="none")
+    collection.update()
+    assert collection.duplicates() == []
+    Image.open(folder / "cat.jpg").reduce(2).save(folder / "small.jpg")
+    collection.update()
+    assert [group.kind for group in collection.duplicates()] == ["copy"]

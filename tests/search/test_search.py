@@ -8,6 +8,7 @@ from lookalike import Box, Collection, LookalikeError, Region
 from lookalike.arrays import unit
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import UsageError
+from lookalike.progress import ignore
 from lookalike.search import shortlist
 from lookalike.search.pairs import near_pairs
 
@@ -204,7 +205,10 @@ def test_near_pairs_finds_planted_twins_across_cells():
     random = np.random.default_rng(0)
     vectors = random.normal(size=(5000, 24))
     rows, others = near_pairs(
-        unit(np.vstack([vectors, vectors + 0.05 * random.normal(size=vectors.shape)])), 2, 0.95
+        unit(np.vstack([vectors, vectors + 0.05 * random.normal(size=vectors.shape)])),
+        2,
+        0.95,
+        ignore,
     )
     assert (abs(rows - others) == 5000).all()
     assert len(rows) > 9950

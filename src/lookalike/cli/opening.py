@@ -1,41 +1,55 @@
-"""Refreshing the index on a command's behalf, and saying how it went."""
+"""Opening a collection on a command's behalf, which refreshes its index."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from lookalike.cli.bar import progress_bar
 from lookalike.cli.output import count, note
+from lookalike.collection import Collection
 from lookalike.errors import BusyError, UsageError
 from lookalike.images.names import printable
-
-if TYPE_CHECKING:
-    from lookalike.collection import Collection
-    from lookalike.indexing.update import OnProgress, Progress, Report
+from lookalike.search.examples import Image
+from lookalike.store.records import Report
 
 NAMED_FAILURES = 10
 
 
-def open_collection(
-    folder: Path, index: Path | None, model: str | None = None, *, no_update: bool
-) -> "Collection":
-    from lookalike.collection import Collection
+@dataclass(frozen=True)
+class Target:
+    """The collection that a command names."""
 
-    collection = Collection(folder, index=index, model=model)
-    if not no_update:
-        refresh(collection)
-    elif model and collection.status().model not in (None, model):
-        raise UsageError("--no-update cannot change the index's model. Leave out one of the two.")
-    return collection
+    folder: Path
+    index: Path | None = None
+    model: str | None = None
+    no_update: bool = False
+
+    def as_it_is(self) -> Collection:
+        collection = Collection(self.folder, index=self.index, model=self.model)
+        if self.no_update and self.model and collection.status().model not in (None, self.model):
+            raise UsageError(
+                "--no-update cannot change the index's model. Leave out one of the two."
+            )
+        return collection
+
+    def refreshed(self, examples: Iterable[Image] = ()) -> Collection:
+        """A first update may take hours, so an unreadable example is refused before it."""
+        collection = self.as_it_is()
+        for example in examples if collection.is_new else ():
+            collection.picture(example)
+        return self.refresh(collection)
+
+    def refresh(self, collection: Collection, tile: int | None = None) -> Collection:
+        if not self.no_update:
+            try:
+                with progress_bar() as progress:
+                    _mention(collection.update(progress=progress, tile=tile))
+            except BusyError:
+                note("Another process is updating the index; using what it has so far.")
+        return collection
 
 
-def refresh(collection: "Collection", tile: int | None = None) -> None:
-    try:
-        with progress_bar() as progress:
-            report = collection.update(progress=progress, tile=tile)
-    except BusyError:
-        return note("Another process is updating the index; using what it has so far.")
+def _mention(report: Report) -> None:
     if report.has_changes or not report.unchanged:
         note(summary(report))
         name_failures(report, NAMED_FAILURES)
@@ -43,39 +57,13 @@ def refresh(collection: "Collection", tile: int | None = None) -> None:
         note(f"{count(len(report.failed), 'file')} cannot be read; lookalike index names them.")
 
 
-def summary(report: "Report") -> str:
+def summary(report: Report) -> str:
     counts = {**vars(report), "failed": len(report.failed)}
     return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No images found"
 
 
-def name_failures(report: "Report", most: int | None = None) -> None:
+def name_failures(report: Report, most: int | None = None) -> None:
     for failure in report.failed[:most]:
         note(f"Cannot read {printable(failure.path)}: {printable(failure.reason)}")
     if most and len(report.failed) > most:
         note(f"...and {len(report.failed) - most:,} more, which lookalike index names.")
-
-
-@contextmanager
-def progress_bar() -> "Iterator[OnProgress]":
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich import progress as rich
-    from rich.console import Console
-
-    columns = (
-        "{task.description}",
-        rich.BarColumn(),
-        rich.MofNCompleteColumn(),
-        rich.TimeRemainingColumn(),
-    )
-    with rich.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("Listing", total=None)
-
-        def show(progress: "Progress") -> None:
-            stage = "Listing" if progress.total is None else "Describing"
-            bar.update(task, description=stage, completed=progress.done, total=progress.total)
-
-        yield show

@@ -1,45 +1,31 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share. Their names are the library's keywords."""
 
 import os
 import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any, TypeAlias
 
-from typer import Argument, Option
+import click
 
-if TYPE_CHECKING:
-    from lookalike.search.query import Region
+from lookalike.cli.opening import Target
+from lookalike.cli.output import ListFormat
+from lookalike.descriptors.neural.models import DEFAULT_MODEL, MODELS, NO_MODEL
+from lookalike.learning.kernels import KERNELS
+from lookalike.search.blocks import ASPECTS
+from lookalike.search.query import Region
 
-Folder = Annotated[
-    Path, Argument(help="The folder of images, or a subfolder of an indexed one.", readable=False)
-]
-IndexFolder = Annotated[Path | None, Option("--index", metavar="DIR", help="Keep the index here.")]
-Model = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="dinov2-small (the default), dinov2-base, siglip2-base (reads text) or none. "
-        "The index remembers it.",
-    ),
-]
-NoUpdate = Annotated[bool, Option("--no-update", help="Use the index as it is.")]
-Unlike = Annotated[list[str] | None, Option("--not", metavar="IMAGE", help="A wrong example.")]
-By = Annotated[str, Option(metavar="WHAT", help="all, subject, color, shape, texture or paper.")]
-Kernel = Annotated[
-    str, Option(metavar="NAME", help="gaussian, polynomial, sigmoid, linear or chi2.")
-]
-Top = Annotated[int, Option(min=1, metavar="N", help="How many hits.")]
-Sheet = Annotated[Path | None, Option(metavar="OUT.png", help="Also write a contact sheet.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
-Paths = Annotated[bool, Option("--paths", help="Print paths alone.")]
-Null = Annotated[bool, Option("-0", help="Print paths alone, each ended by a NUL.")]
-Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Command: TypeAlias = Callable[..., None]
+Decorator: TypeAlias = Callable[[Command], Command]
+
+PATH = click.Path(path_type=Path, readable=False)
+POSITIVE = click.IntRange(1)
 
 
-def image(text: str) -> "str | Region":
+def image(text: str) -> str | Region:
     """``IMAGE@X,Y,W,H`` is a region, unless a file has that very name."""
-    from lookalike.search.query import Region
-
     parts = re.fullmatch(r"(?s)(.+)@(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9})", text)
     if not parts or os.path.exists(text):
         return text
@@ -47,5 +33,56 @@ def image(text: str) -> "str | Region":
     return Region(parts[1], (x, y, width, height))
 
 
-def images(texts: list[str] | None) -> "list[str | Region]":
-    return [image(text) for text in texts or ()]
+def flag(*names: str, text: str) -> Decorator:
+    return click.option(*names, is_flag=True, help=text)
+
+
+def _gathered(name: str, kind: type, *parameters: Decorator) -> Decorator:
+    """Give a command these parameters, and pass them to it as one dataclass."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathering(**values: Any) -> None:
+            own = {f.name: values.pop(f.name) for f in fields(kind) if f.name in values}
+            command(**{name: kind(**own)}, **values)
+
+        for parameter in reversed(parameters):
+            parameter(gathering)
+        return gathering
+
+    return decorate
+
+
+folder = click.argument("folder", type=PATH)
+images = click.argument("images", nargs=-1, type=image, metavar="[IMAGE]...")
+index = click.option("--index", type=PATH, metavar="DIR", help="Keep the index here.")
+model = click.option(
+    "--model",
+    type=click.Choice([*MODELS, NO_MODEL]),
+    help=f"The index remembers it, and starts with {DEFAULT_MODEL}. siglip2-base reads words.",
+)
+no_update = flag("--no-update", text="Use the index as it is.")
+json = flag("--json", text="Print one JSON value.")
+unlike = click.option(
+    "--not",
+    "unlike",
+    multiple=True,
+    type=image,
+    metavar="IMAGE",
+    help="A wrong example. Repeat --not for each one.",
+)
+by = click.option("--by", type=click.Choice(ASPECTS), default="all", help="What similar means.")
+kernel = click.option("--kernel", type=click.Choice(KERNELS), default="gaussian", help="The SVM's.")
+top = click.option("--top", type=POSITIVE, default=20, metavar="N", help="How many hits.")
+sheet = click.option("--sheet", type=PATH, metavar="OUT.png", help="Also write a contact sheet.")
+
+target = _gathered("target", Target, index, model, no_update)
+"""With `folder`, which comes apart so that it stays the first argument."""
+list_format = _gathered(
+    "form",
+    ListFormat,
+    json,
+    flag("--paths", text="Print paths alone."),
+    flag("-0", "null", text="Print paths alone, each ended by a NUL."),
+    flag("--csv", text="Print CSV."),
+)

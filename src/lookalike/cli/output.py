@@ -4,12 +4,10 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from lookalike.errors import UsageError
 from lookalike.images.names import printable
-
-Row = dict[str, Any]
+from lookalike.tables import Row, to_csv
 
 
 def note(text: str) -> None:
@@ -41,12 +39,10 @@ class ListFormat:
     def is_plain(self) -> bool:
         return not (self.json or self.paths or self.null or self.csv)
 
-    def show(self, rows: Iterable[Row], columns: list[str], line: Callable[[Row], str]) -> None:
+    def show(self, rows: Iterable[Row], columns: Sequence[str], line: Callable[[Row], str]) -> None:
         if self.json:
             print_json(list(rows))
         elif self.csv:
-            from lookalike.learning.label_csv import to_csv
-
             sys.stdout.write(to_csv(rows, columns))
         elif self.is_plain:
             sys.stdout.writelines(line(row) + "\n" for row in rows)

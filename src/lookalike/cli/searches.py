@@ -1,130 +1,98 @@
 """The commands that find images: search, locate and duplicates."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
+from click import option
 
+from lookalike import tables
 from lookalike.cli import options as o
+from lookalike.cli.bar import progress_bar
+from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat, note, place, print_json
-from lookalike.cli.updating import open_collection, refresh
 from lookalike.errors import UsageError
+from lookalike.search.examples import Image
+from lookalike.search.hits import Hits
+from lookalike.search.query import METHODS
 
-if TYPE_CHECKING:
-    from lookalike.search.hits import Hits
 
-
+@click.command()
+@o.folder
+@o.images
+@option("--text", metavar="WORDS", help="Needs --model siglip2-base.")
+@o.unlike
+@option("--category", metavar="NAME", help="Use its labels as examples.")
+@o.by
+@option("--method", type=click.Choice(METHODS), default="auto", help="How to rank.")
+@o.flag("--pattern", text="Compare the whole example with parts of images.")
+@o.flag("--suggest", text="List instead the unmarked images whose marks would teach most.")
+@o.top
+@option("--min-score", type=float, metavar="S", help="Leave out hits below this.")
+@o.sheet
+@o.target
+@o.list_format
 def search(
-    folder: o.Folder,
-    images: Annotated[
-        list[str] | None, Argument(help="Examples. IMAGE@X,Y,W,H is a region.")
-    ] = None,
-    text: Annotated[str | None, Option(metavar="WORDS", help="Needs --model siglip2-base.")] = None,
-    unlike: o.Unlike = None,
-    category: Annotated[
-        str | None, Option(metavar="NAME", help="Use its labels as examples.")
-    ] = None,
-    by: o.By = "all",
-    method: Annotated[str, Option(metavar="NAME", help="auto, nearest, svm or quiptree.")] = "auto",
-    pattern: Annotated[
-        bool, Option("--pattern", help="Compare the whole example with parts of images.")
-    ] = False,
-    top: o.Top = 20,
-    min_score: Annotated[
-        float | None, Option(metavar="S", help="Leave out hits below this.")
-    ] = None,
-    sheet: o.Sheet = None,
-    model: o.Model = None,
-    index: o.IndexFolder = None,
-    no_update: o.NoUpdate = False,
-    json: o.Json = False,
-    paths: o.Paths = False,
-    null: o.Null = False,
-    csv: o.Csv = False,
+    target: Target, form: ListFormat, sheet: Path | None, suggest: bool, **query: Any
 ) -> None:
     """Find the images that look like the examples."""
-    from lookalike.search.query import check_choices
-
-    form = ListFormat(json, paths, null, csv)
-    check_choices([by], [method])  # Before indexing, which may take long.
-    if not images and text is None and category is None:
+    if not query["images"] and query["text"] is None and query["category"] is None:
         raise UsageError("Give an example image, --text or --category to search for.")
-    hits = open_collection(folder, index, model, no_update=no_update).search(
-        o.images(images),
-        text=text,
-        unlike=o.images(unlike),
-        category=category,
-        by=by,
-        method=method,
-        pattern=pattern,
-        top=top,
-        min_score=min_score,
-    )
-    _show(hits, form, sheet)
+    usual = {"method": "auto", "pattern": False, "min_score": None}
+    if suggest and {name: query.pop(name) for name in usual} != usual:
+        raise UsageError("--suggest takes none of --method, --pattern and --min-score.")
+    collection = target.refreshed(query["images"] + query["unlike"])
+    _show(collection.suggest(**query) if suggest else collection.search(**query), form, sheet)
 
 
-def locate(
-    folder: o.Folder,
-    image: Annotated[str, Argument(help="A crop, a screenshot or IMAGE@X,Y,W,H.")],
-    top: o.Top = 20,
-    sheet: o.Sheet = None,
-    model: o.Model = None,
-    index: o.IndexFolder = None,
-    no_update: o.NoUpdate = False,
-    json: o.Json = False,
-    paths: o.Paths = False,
-    null: o.Null = False,
-    csv: o.Csv = False,
-) -> None:
-    """Find the images that contain a picture, and where."""
-    form = ListFormat(json, paths, null, csv)
-    collection = open_collection(folder, index, model, no_update=no_update)
-    _show(collection.locate(o.image(image), top=top), form, sheet)
+@click.command()
+@o.folder
+@click.argument("image", type=o.image)
+@o.top
+@o.sheet
+@o.target
+@o.list_format
+def locate(target: Target, form: ListFormat, image: Image, top: int, sheet: Path | None) -> None:
+    """Find the images that contain a picture, and where.
+
+    IMAGE is a crop, a screenshot or IMAGE@X,Y,W,H.
+    """
+    _show(target.refreshed([image]).locate(image, top=top), form, sheet)
 
 
-def duplicates(
-    folder: o.Folder,
-    against: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Only groups that span both folders.")
-    ] = None,
-    model: o.Model = None,
-    index: o.IndexFolder = None,
-    no_update: o.NoUpdate = False,
-    json: o.Json = False,
-    paths: o.Paths = False,
-    null: o.Null = False,
-    csv: o.Csv = False,
-) -> None:
-    """List groups of files that show one picture, the best copy first. Nothing is deleted."""
-    form = ListFormat(json, paths, null, csv)
-    collection = open_collection(folder, index, model, no_update=no_update)
-    other = against and collection.beside(against)
-    if other and not no_update:
-        refresh(other)
-    groups = [group.as_json() for group in collection.duplicates(against=other)]
+@click.command()
+@o.folder
+@option("--against", type=o.PATH, metavar="FOLDER", help="Only groups that span both folders.")
+@o.target
+@o.list_format
+def duplicates(target: Target, form: ListFormat, against: Path | None) -> None:
+    """List groups of files that show one picture.
+
+    The best copy comes first. Nothing is deleted.
+    """
+    collection = target.refreshed()
+    other = against and target.refresh(collection.beside(against))
+    with progress_bar() as progress:
+        groups = [g.as_json() for g in collection.duplicates(against=other, progress=progress)]
     if not groups:
         note("No duplicates found.")
-    if json:
-        return print_json(groups)
-    rows = (
-        {"group": number, "kind": group["kind"], "path": path, "best": not rank}
-        for number, group in enumerate(groups, 1)
-        for rank, path in enumerate(group["paths"])
-    )
-    return form.show(
-        rows,
-        ["group", "kind", "best", "path"],
-        lambda row: f"{row['kind']}\n" * row["best"] + f"  {place(row)}",
-    )
+    if form.json:
+        print_json(groups)
+    else:
+        form.show(
+            tables.group_rows(groups),
+            tables.GROUPS,
+            lambda row: f"{row['kind']}\n" * row["best"] + f"  {place(row)}",
+        )
 
 
-def _show(hits: "Hits", form: ListFormat, sheet: Path | None) -> None:
+def _show(hits: Hits, form: ListFormat, sheet: Path | None) -> None:
     if sheet:
         hits.save_sheet(sheet)
     if not hits:
         note("Nothing found.")
     form.show(
         (hit.as_json() for hit in hits),
-        ["path", "score", "box", "offline"],
+        tables.HITS,
         lambda row: f"{row['score']:.3f}  {place(row)}" + "  (offline)" * row["offline"],
     )

@@ -47,9 +47,9 @@ def hu_moments(plane: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def averaging_matrix(source: int, target: int) -> Array:
+def averaging_matrix(source: int, target: int, start: float = 0, end: float | None = None) -> Array:
     """Shape ``(target, source)``: row *i* takes the mean over the *i*-th equal part of a line."""
-    edges = np.linspace(0, source, target + 1)[:, None]
-    starts = np.arange(source)
-    overlap = (np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts)).clip(0)
-    return (overlap * target / source).astype(np.float32)
+    edges = np.linspace(start, end or source, target + 1)[:, None]
+    pixels = np.arange(source)
+    overlap = (np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)).clip(0)
+    return (overlap * target / (edges[-1] - start)).astype(np.float32)

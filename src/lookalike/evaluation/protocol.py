@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from lookalike.evaluation.ground_truth import GroundTruth
 from lookalike.evaluation.results import FIGURES, Evaluation, Result
 from lookalike.learning.categories import Categories
 from lookalike.learning.classifier import Classifier
-from lookalike.retrieval import quiptree
+from lookalike.progress import OnProgress, reported
+from lookalike.retrieval import tree_search
 from lookalike.retrieval.ranking import rank, suggest
 from lookalike.search.corpus import Corpus
 from lookalike.search.examples import stored_example
@@ -79,7 +81,8 @@ class Trial:
         seconds = (time.perf_counter() - start) / len(queries)
         if self.method != "quiptree":
             return seconds, None
-        return seconds, float(np.mean([quiptree.answer(q, self.corpus)[0].saved for q in queries]))
+        answers = (tree_search.answer(query, self.corpus)[0] for query in queries)
+        return seconds, float(np.mean([answer.saved for answer in answers]))
 
     def feedback(self, content: int) -> list[float]:
         """Average precision before and after each round of marks, on images never shown.
@@ -113,10 +116,12 @@ def evaluate(
     splits: int,
     seed: int,
     feedback: bool,
+    progress: OnProgress,
 ) -> Evaluation:
     """With ``svm`` among the methods, all are scored on the same held-out halves."""
     require_positive("splits", splits)
-    check_choices(by, methods)
+    for aspect, method in product(by, methods):
+        check_choices(aspect, method)
     nothing = np.zeros(len(truth.contents), bool)
     masks = truth.splits(corpus, splits, seed) if "svm" in methods else [nothing]
 
@@ -132,7 +137,7 @@ def evaluate(
     evaluation = Evaluation()
     for aspect in dict.fromkeys(by):
         for method in dict.fromkeys(methods):
-            result = _summarise(truth, (trial(mask, method, aspect) for mask in masks))
+            result = _summarise(truth, (trial(mask, method, aspect) for mask in masks), progress)
             if feedback and method in ("auto", "nearest"):
                 first = trial(masks[0], method, aspect)
                 rounds = [first.feedback(c) for c in first.queries[:FEEDBACK_QUERIES].tolist()]
@@ -141,12 +146,15 @@ def evaluate(
     return evaluation
 
 
-def _summarise(truth: GroundTruth, trials: Iterable[Trial]) -> Result:
-    figures, true, costs = [], [], []
+def _summarise(truth: GroundTruth, trials: Iterable[Trial], progress: OnProgress) -> Result:
+    true, costs = [], []
+    figures: list[Array] = []
     curves: list[Array] = []
     given: list[int] = []
     for trial in trials:
-        rows, split_curves, classes = zip(*map(trial.measure, trial.queries.tolist()), strict=True)
+        stage = f"Measuring {trial.method}, split {len(figures) + 1}"
+        queries = reported(trial.queries.tolist(), stage, len(trial.queries), progress)
+        rows, split_curves, classes = zip(*map(trial.measure, queries), strict=True)
         figures.append(np.array(rows))
         curves += split_curves
         given += classes

@@ -13,7 +13,7 @@ from lookalike.errors import writing_to
 from lookalike.evaluation import plots
 from lookalike.evaluation.metrics import RECALL_LEVELS
 from lookalike.evaluation.results import FIGURES, Evaluation
-from lookalike.learning.label_csv import to_csv
+from lookalike.tables import to_csv
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }

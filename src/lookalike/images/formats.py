@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from lookalike.errors import MissingExtraError, UnreadableImageError
+from lookalike.errors import UnreadableImageError, how_to_install
+from lookalike.images.finishing import ORIENTATION
 from lookalike.images.limits import check_size, room_for
 from lookalike.images.srgb import from_samples
 
 DAMAGED = "the file is damaged or cut short"
-ORIENTATION = 0x0112
 # LibRaw's flip codes, as EXIF orientations.
 RAW_ORIENTATIONS = {3: 3, 5: 8, 6: 6}
 
@@ -25,7 +25,7 @@ def _extra(module: str, kind: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise MissingExtraError(kind, extra) from None
+        raise UnreadableImageError(f"{kind} files need an extra: {how_to_install(extra)}") from None
 
 
 def read_raw(file: BinaryIO, area: int | None) -> tuple[Image.Image, tuple[int, int]]:

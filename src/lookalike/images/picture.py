@@ -63,9 +63,9 @@ def fitted_size(width: int, height: int, area: int) -> tuple[int, int]:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def shrink(pixels: Array, area: int) -> Array:
+def shrink(pixels: Array, area: int | None) -> Array:
     height, width = pixels.shape[:2]
-    size = fitted_size(width, height, area)
+    size = fitted_size(width, height, area) if area else (width, height)
     if GENTLE_SCALE < size[0] / width < 1:
         return cv2.resize(pixels, size)
     return resize(pixels, *size)

@@ -11,10 +11,10 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from lookalike import __version__
-from lookalike.errors import LookalikeError
+from lookalike.errors import LookalikeError, how_to_install
 from lookalike.indexing.local import give_up
 from lookalike.indexing.work import Task, perform
-from lookalike.store.scan import Outcome
+from lookalike.store.records import Outcome
 
 # Dask spends about a millisecond on each of its tasks, so each one carries several files.
 BATCH = 8
@@ -52,7 +52,7 @@ class ClusterExecutor:
             from distributed import Client
         except ImportError:
             raise LookalikeError(
-                '--cluster needs an extra: run pip install ".[cluster]" in the Lookalike checkout.'
+                f"--cluster needs an extra: {how_to_install('cluster')}."
             ) from None
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

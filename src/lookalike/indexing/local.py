@@ -7,8 +7,6 @@ without sharing an interpreter lock, and shows which file crashed or hung a deco
 import os
 import pickle
 import queue
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -19,8 +17,9 @@ from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import Stamp
+from lookalike.indexing import processes
 from lookalike.indexing.work import Task
-from lookalike.store.scan import NEVER, Outcome
+from lookalike.store.records import NEVER, Outcome
 
 # Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
 # and little enough that all of them finish together.
@@ -40,21 +39,7 @@ class Worker:
         """None until the worker has loaded its model."""
         self.timed_out = False
         self._pace = AHEAD_SECONDS
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "lookalike.indexing.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-            pipesize=1 << 20,
-            env={
-                **os.environ,
-                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-                "OPENBLAS_NUM_THREADS": "1",
-                # glibc would hand each image's buffers back to the system and fault them in again.
-                "MALLOC_TOP_PAD_": str(48 << 20),
-                "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-            },
-        )
+        self.process = processes.start()
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
 
     @property
@@ -84,13 +69,6 @@ class Worker:
             if time.monotonic() - self.busy_since > limit:
                 self.timed_out = True
                 self.process.kill()
-
-    def stop(self) -> None:
-        assert self.process.stdin
-        self.process.kill()
-        self.process.wait()
-        with suppress(OSError):
-            self.process.stdin.close()
 
     def _listen(self, inbox: Inbox) -> None:
         assert self.process.stdout
@@ -129,15 +107,10 @@ class LocalExecutor:
                 yield message
 
     def close(self) -> None:
-        while self._workers:
-            self._workers.pop().stop()
+        processes.stop(*(worker.process for worker in self._workers))
+        self._workers.clear()
 
-    def _hand_out(
-        self,
-        waiting: Iterator[Task],
-        again: deque[Task],
-        inbox: Inbox,
-    ) -> None:
+    def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
         def take(count: int) -> list[Task]:
             tasks = [again.popleft() for _ in range(min(count, len(again)))]
             return tasks + list(islice(waiting, count - len(tasks)))
@@ -156,7 +129,7 @@ class LocalExecutor:
         That one gets a second chance after a crash, which may have come from outside.
         """
         self._workers.remove(worker)
-        worker.stop()
+        processes.stop(worker.process)
         if worker.busy_since is None:
             raise LookalikeError(
                 f"A worker process ended as it started (exit code {worker.process.returncode}). "

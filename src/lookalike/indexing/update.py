@@ -1,56 +1,23 @@
 """One update: list the folders, read what is new, and record what has gone."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 from lookalike.descriptors.neural.models import DEFAULT_MODEL
 from lookalike.errors import UsageError, require_positive
-from lookalike.images.files import Stamp
 from lookalike.images.walk import Walk
 from lookalike.indexing.local import LocalExecutor
 from lookalike.indexing.work import Executor, Task
 from lookalike.machine import data_folder, default_workers
+from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
 from lookalike.store.index import Index
-from lookalike.store.records import Failure, Scope, Settings
-from lookalike.store.scan import Outcome, Scan
+from lookalike.store.records import Outcome, Report, Scope, Settings
+from lookalike.store.scan import Scan
 
 # Work is committed this often, or after this many files. An interruption loses no more.
 COMMIT_SECONDS, COMMIT_FILES = 2.0, 256
 SMALLEST_TILE = 32
-
-
-@dataclass(frozen=True)
-class Progress:
-    """``total`` is None while the folders are being listed."""
-
-    done: int
-    total: int | None
-
-
-OnProgress: TypeAlias = Callable[[Progress], None]
-
-
-@dataclass(frozen=True)
-class Report:
-    """Counts of files, and every file that cannot be read."""
-
-    added: int
-    changed: int
-    moved: int
-    removed: int
-    offline: int
-    unchanged: int
-    failed: list[Failure]
-
-    @property
-    def has_changes(self) -> bool:
-        return bool(self.added + self.changed + self.moved + self.removed)
-
-    def as_json(self) -> dict[str, object]:
-        failed = [{"path": str(failure.path), "reason": failure.reason} for failure in self.failed]
-        return {**vars(self), "failed": failed}
 
 
 def choose_settings(
@@ -84,7 +51,6 @@ def update(
     scope: Scope | None,
     settings: Settings,
     executor: Executor,
-    *,
     forget_offline: bool,
     progress: OnProgress,
 ) -> Report:
@@ -96,7 +62,7 @@ def update(
     for part in [scope] if scope else [Scope(*root) for root in roots.items()]:
         others = [path for path in roots.values() if path != part.root_path]
         walk = Walk(part.root_path, settings.exclude, [index.folder, data_folder(), *others])
-        scan.compare(part, walk, _counted(walk.files(part.prefix), progress))
+        scan.compare(part, walk, reported(walk.files(part.prefix), LISTING, None, progress, 1000))
 
     total, done = scan.count_pending(), 0
     # Hashing first spares moved and copied files from being described again.
@@ -106,7 +72,7 @@ def update(
         for batch, is_due in _batches(executor.run(tasks)):
             if is_due:
                 done += scan.record(batch)
-            progress(Progress(done + (len(batch) if step and not is_due else 0), total))
+            progress(Progress(DESCRIBING, done + (len(batch) if step and not is_due else 0), total))
 
     changes = scan.finish(forget_offline=forget_offline)
     catalog.remember(settings)  # Last, so that an interrupted change of model leaves the old one.
@@ -116,15 +82,6 @@ def update(
     return Report(
         **asdict(changes), offline=offline, unchanged=unchanged, failed=catalog.failures(scope)
     )
-
-
-def _counted(
-    files: Iterator[tuple[str, Stamp]], progress: OnProgress
-) -> Iterator[tuple[str, Stamp]]:
-    for number, file in enumerate(files):
-        if number % 1000 == 0:
-            progress(Progress(number, None))
-        yield file
 
 
 def _batches(outcomes: Iterator[Outcome | None]) -> Iterator[tuple[Sequence[Outcome], bool]]:

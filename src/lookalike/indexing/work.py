@@ -1,5 +1,6 @@
 """The work done for one file. Local workers and a cluster's run this same code."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.picture import WORKING_AREA
 from lookalike.images.sketch import sketch
 from lookalike.images.thumbnails import to_jpeg
-from lookalike.store.records import Content, Settings, View
-from lookalike.store.scan import Outcome
+from lookalike.store.records import Content, Outcome, Settings, View
 
 ATTEMPTS = 3
+# A file up to this size is read once, for its decoder and its hash. A larger one is read twice.
+IN_MEMORY_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ def perform(task: Task) -> Outcome:
         for _ in range(ATTEMPTS):
             with open_file(task.path) as file:
                 stamp = Stamp.of(os.fstat(file.fileno()))
-                outcome = _read(file, task, stamp)
+                is_small = stamp.size <= IN_MEMORY_BYTES
+                outcome = _read(
+                    io.BytesIO(file.read(stamp.size)) if is_small else file, task, stamp
+                )
                 if Stamp.of(os.fstat(file.fileno())) == stamp:
                     return outcome
     except (OSError, UnreadableImageError) as error:

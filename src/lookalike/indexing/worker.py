@@ -1,21 +1,25 @@
 """A worker process: tasks come in on stdin, and outcomes go out on stdout, both pickled."""
 
+import gc
 import os
 import pickle
 import signal
 import sys
 from contextlib import suppress
 
-import cv2
-
 from lookalike.errors import LookalikeError
-from lookalike.indexing.work import perform
 
 STARTED = "started"
 """Sent when the model is loaded. From then on the supervisor holds the worker to a time limit."""
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    import cv2
+
+    import lookalike.images.decode  # noqa: F401  # Loaded while waiting for the first tasks.
+    from lookalike.indexing.work import perform
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Stopping is the supervisor's decision.
     cv2.setNumThreads(0)
     # Decoders print to both streams. Their complaints reach the user as failures instead.
@@ -33,6 +37,8 @@ def main() -> None:
             settings.describer.prepare()
     except LookalikeError as error:
         return send(error)
+    gc.set_threshold(1000)  # A failed decode may leave its pixels in a cycle.
+    gc.freeze()
     os.dup2(silence, 2)
     send(STARTED)
     while True:

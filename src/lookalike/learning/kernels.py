@@ -58,10 +58,8 @@ class Kernel:
         is_histogram = per_column(blocks, [block.is_histogram for block in blocks]) > 0
         mean, gain = values.mean(axis=0), np.sqrt(share / (variance + floor))
         handmade = [columns for block, columns in spans(blocks) if not block.is_neural]
-        mixing, first = (
-            np.eye(len(mean), dtype=np.float32),
-            min([len(mean), *(c.start for c in handmade)]),
-        )
+        mixing = np.eye(len(mean), dtype=np.float32)
+        first = handmade[0].start if handmade else len(mean)
         for columns in handmade if decorrelates else ():
             mixing[columns, columns] = _decorrelation(((values - mean) * gain)[:, columns])
         return cls(name, parameter, mean, gain, is_histogram, mixing[first:, first:])

@@ -1,18 +1,16 @@
-"""Labels as CSV, the way spreadsheets read and save it."""
+"""Reading labels from CSV, the way spreadsheets save it."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from lookalike.errors import LookalikeError
 from lookalike.images.box import Box
+from lookalike.tables import BOX_COLUMNS, FORMULA
 
-BOX_COLUMNS = ("x", "y", "width", "height")
 HEADINGS = {
     "path": ("path", "file", "filename", "image", "filepath", "imagepath"),
     "category": ("category", "label", "class"),
@@ -25,8 +23,6 @@ HEADINGS = {
 ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
     ("no", "n", "false", "0"), False
 )
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 # Three digits after a point or comma could be decimals or thousands, so that form is refused.
 NUMBER = re.compile(r"-?\d{1,9}([.,]\d\d?|[.,]\d{4,}|([.,]\d+)?[eE]\+?0?\d)?")
 TITLE_ROWS = 20
@@ -39,23 +35,6 @@ class Row:
     category: str
     positive: bool
     box: Box | None
-
-
-def to_csv(rows: Iterable[dict[str, Any]], columns: list[str]) -> str:
-    """A table of JSON values. A box takes four columns, and text can never run as a formula."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(part for name in columns for part in (BOX_COLUMNS if name == "box" else [name]))
-    for row in rows:
-        cells = (row[name] or [""] * 4 if name == "box" else [row[name]] for name in columns)
-        writer.writerow(_protected(cell) for group in cells for cell in group)
-    return text.getvalue()
-
-
-def _protected(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def read_labels(file: Path) -> list[Row]:

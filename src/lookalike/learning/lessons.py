@@ -72,13 +72,9 @@ def region_lessons(labels: Sequence[Label], names: list[str], corpus: Corpus) ->
     for group, digest in enumerate(sorted(by_image)):
         own = by_image[digest]
         whole = Box(0, 0, *own[0].image_size)
-        views = {
-            v
-            for label in own
-            for v in corpus.catalog.views_under(
-                label.id or 0, corpus.file.tile, label.box or Box(0, 0, 1, 1)
-            )
-        }
+        content, tile = own[0].id or 0, corpus.file.tile
+        touched = (label.box or Box(0, 0, 1, 1) for label in own)
+        views = {view for box in touched for view in corpus.catalog.views_under(content, tile, box)}
         features, boxes = corpus.windows(np.array(sorted(views)))
         fits = np.array([overlaps(boxes, label.box or whole) for label in own])
         right = [label.positive for label in own]
@@ -131,9 +127,6 @@ def _with_arbitrary(lessons: Lessons, corpus: Corpus, wanted: Array, *, regions:
 def _sampled(labels: Sequence[Label], most: int = MOST_ROWS) -> list[Label]:
     """At most about ``most`` labels, taken evenly from the categories by the images' hashes."""
     ordered = sorted(labels, key=lambda label: (label.digest, label.key))
-    kinds = np.unique(
-        [f"{label.positive} {label.category}" for label in ordered], return_inverse=True
-    )[1]
-    places = places_in_group(kinds)
+    places = places_in_group(np.array([f"{label.positive} {label.category}" for label in ordered]))
     depth = max(5 * LEAST_LABELS, np.sort(places)[:most][-1])
     return [label for label, place in zip(ordered, places, strict=True) if place <= depth]

@@ -4,6 +4,7 @@ import numpy as np
 
 from lookalike.arrays import Array, best, sigmoid, unit
 from lookalike.learning.neighbourhood import SHORTLIST, kinship
+from lookalike.learning.quick_svm import fit_svm
 
 # Words and pictures are never as alike as two pictures, so words are amplified to have equal say.
 TEXT_GAIN = 3
@@ -15,10 +16,12 @@ KINSHIP_WEIGHT = 3
 # How many of the best hits for words have a say, and how much. More drifts away from the words.
 LEADING_HITS, LEADING_WEIGHT = 20, 0.1
 
-GAMMA, BOUND = 1.0, 10.0
+# The kernel's sharpness, and what a mark on the wrong side of the margin costs. More of either
+# follows the marks more closely, and generalises less.
+GAMMA, COST = 1.0, 10.0
 # Arbitrary images serve as faint negatives. Some of them are matches, so they must stay faint,
 # and fainter still while no real negative has shown where the matches end.
-BACKGROUND_WEIGHT, BACKGROUND_WEIGHT_ALONE = 0.015, 0.003
+BACKGROUND_COST, BACKGROUND_COST_ALONE = 0.075, 0.0075
 
 
 class Similarity:
@@ -78,24 +81,17 @@ class Feedback:
     """A Gaussian SVM on the examples, helped by their neighbourhoods. 0.5 is its boundary."""
 
     def __init__(self, like: Array, unlike: Array, text: Array | None, background: Array) -> None:
-        from sklearn.svm import SVC
-
         self._like, self._marked, self._text = like, np.concatenate([like, unlike]), text
         background = background[(background @ self._marked.T).max(axis=1) < NEAR_COPY]
         # The origin is a negative too. It stands for everything unlike the examples.
         training = np.concatenate([self._marked, background, np.zeros_like(like[:1])])
-        weights = np.full(
-            len(training), BACKGROUND_WEIGHT if len(unlike) else BACKGROUND_WEIGHT_ALONE
-        )
-        weights[: len(self._marked)] = 1
-        machine = SVC(kernel="precomputed", C=BOUND)
-        machine.fit(_kernel(training, training), np.arange(len(training)) < len(like), weights)
-        self._support = training[machine.support_]
-        self._weights = machine.dual_coef_[0].astype(np.float32)
-        self._bias = float(machine.intercept_[0])
-        self.directions = unit(
-            np.stack([self._weights @ self._support, Similarity(like, unlike, text).directions[0]])
-        )
+        costs = np.full(len(training), BACKGROUND_COST if len(unlike) else BACKGROUND_COST_ALONE)
+        costs[: len(self._marked)] = COST
+        is_positive = np.arange(len(training)) < len(like)
+        weights, self._bias = fit_svm(_kernel(training, training), is_positive, costs)
+        self._support, self._weights = training[weights != 0], weights[weights != 0]
+        plain = Similarity(like, unlike, text).directions[0]
+        self.directions = unit(np.stack([self._weights @ self._support, plain]))
 
     def score(self, vectors: Array) -> Array:
         decision = _kernel(vectors, self._support) @ self._weights + self._bias

@@ -3,18 +3,15 @@
 import threading
 from contextlib import suppress
 
-import numpy as np
-
 from lookalike.errors import LookalikeError
-from lookalike.images.box import Box
-from lookalike.learning.categories import Categories, Membership, signature
+from lookalike.learning import category_file
+from lookalike.learning.categories import Categories, signature
 from lookalike.learning.classifier import Classifier
 from lookalike.search.corpus import Corpus
 from lookalike.search.examples import stored_example
 from lookalike.search.query import Example
 from lookalike.store.index import Index
 from lookalike.store.labels import Label
-from lookalike.store.records import Scope
 
 # A search by category uses at most this many of its right labels, and as many wrong ones.
 MOST_EXAMPLES = 100
@@ -34,26 +31,25 @@ class Teacher:
         """Train, and remember the result along with its kernel and descriptors."""
         categories = Categories.train(self.usable_labels(corpus), corpus, kernel=kernel, by=by)
         self._file.unlink(missing_ok=True)
-        categories.save(self._file)
+        category_file.save(categories, self._file)
         return categories
 
     def current(self, corpus: Corpus, by: str | None = None) -> Categories:
         """The categories as `train` last made them, trained again if the labels have changed."""
         with self._lock:
-            if self._latest is None or self._latest[0] != self._state(corpus, by):
-                labels_before = self._index.labels.state()
+            inputs = self._index.labels.state(), corpus.file.generation, by
+            if self._latest is None or self._latest[0] != (inputs, self._saved_at()):
                 categories = self._load_or_train(corpus, by)
-                self._latest = (labels_before, *self._state(corpus, by)[1:]), categories
+                self._latest = (inputs, self._saved_at()), categories
             return self._latest[1]
 
-    def _state(self, corpus: Corpus, by: str | None) -> tuple[object, ...]:
-        saved = self._file.stat().st_mtime_ns if self._file.exists() else None
-        return self._index.labels.state(), corpus.file.generation, saved, by
+    def _saved_at(self) -> int | None:
+        return self._file.stat().st_mtime_ns if self._file.exists() else None
 
     def _load_or_train(self, corpus: Corpus, by: str | None) -> Categories:
         saved = None
         with suppress(LookalikeError):
-            saved = Categories.load(self._file)
+            saved = category_file.load(self._file)
         last = saved.classifiers[0] if saved else None
         kernel, usual = (last.kernel.name, last.by) if last else ("gaussian", "all")
         labels = self.usable_labels(corpus)
@@ -96,28 +92,3 @@ class Teacher:
             for side in (right, wrong)
         )
         return like, unlike
-
-
-def classify(categories: Categories, corpus: Corpus, scope: Scope | None) -> list[Membership]:
-    """For each file in order of path, the categories that fit, the best first."""
-    verdicts = list(categories.apply(corpus))
-    scores = np.hstack([scores for _, scores, _ in verdicts]).astype(float).round(4)
-    columns = [
-        (name, None if boxes is None else boxes[:, column])
-        for classifier, _, boxes in verdicts
-        for column, name in enumerate(classifier.names)
-    ]
-    row_of = {content: row for row, content in enumerate(corpus.contents.tolist())}
-    found = []
-    for entry in corpus.catalog.entries(scope):
-        if (row := row_of.get(entry.id)) is None:
-            continue
-        own = scores[row].tolist()
-        fitting = sorted((-score, column) for column, score in enumerate(own) if score >= 0.5)
-        for _, column in fitting:
-            name, boxes = columns[column]
-            box = None if boxes is None else Box(*boxes[row].tolist())
-            found.append(Membership(entry.path, name, own[column], box, entry))
-        if not fitting:
-            found.append(Membership(entry.path, None, max(own), None, entry))
-    return found

@@ -1,7 +1,9 @@
 """Training a classifier, with every choice made by cross-validation on its training rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -54,32 +56,14 @@ def train(
     sample = replace(lessons, belongs=lessons.belongs[rows], weights=lessons.weights[rows])
 
     def merit(scaling: str, parameter: float, bound: float) -> float:
-        gram = Kernel.fit(kernel, parameter, scaling, blocks, values[rows])(
-            values[rows], values[rows]
-        )
-        tuned = categories[:: -(-len(categories) // TUNING_CATEGORIES)]
-        return float(
-            np.mean(
-                [
-                    _average_precision(
-                        _held_out(gram, sample, c, folds[rows] % 3, bound), sample, c
-                    )
-                    for c in tuned
-                ]
-            )
-        )
+        some = values[rows]
+        gram = Kernel.fit(kernel, parameter, scaling, blocks, some)(some, some)
+        tuned = categories[:: math.ceil(len(categories) / TUNING_CATEGORIES)]
+        decisions = {c: _held_out(gram, sample, c, folds[rows] % 3, bound) for c in tuned}
+        return fmean(_average_precision(decisions[c], sample, c) for c in tuned)
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        choices: list[Sequence[Any]] = [list(SCALINGS), KERNELS[kernel], BOUNDS]
-        setting = [options[0] for options in choices]
-        record = merit(*setting)
-        for place, options in enumerate(choices):  # One choice at a time.
-            for option in options[1:]:
-                trial = [*setting[:place], option, *setting[place + 1 :]]
-                enough = record + WORTHWHILE * (1 - record)
-                if record < NEARLY_PERFECT and (result := merit(*trial)) > enough:
-                    setting, record = trial, result
-        scaling, parameter, bound = setting
+        scaling, parameter, bound = _tuned(merit, [list(SCALINGS), KERNELS[kernel], BOUNDS])
         fitted = Kernel.fit(kernel, parameter, scaling, blocks, values)
         gram = fitted(values, values)
         machines = [_fit(gram, lessons, c, np.ones(len(gram), bool), bound) for c in categories]
@@ -102,6 +86,19 @@ def train(
         np.array([bias for _, bias in machines], np.float32),
         np.array([threshold for threshold, _ in verdicts], np.float32),
     )
+
+
+def _tuned(merit: Callable[..., float], choices: list[Sequence[Any]]) -> list[Any]:
+    """Start from the first option of each choice, and try the others one choice at a time."""
+    setting = [options[0] for options in choices]
+    record = merit(*setting)
+    for place, options in enumerate(choices):
+        for option in options[1:]:
+            trial = [*setting[:place], option, *setting[place + 1 :]]
+            enough = record + WORTHWHILE * (1 - record)
+            if record < NEARLY_PERFECT and (result := merit(*trial)) > enough:
+                setting, record = trial, result
+    return setting
 
 
 def _folds(lessons: Lessons) -> Array:

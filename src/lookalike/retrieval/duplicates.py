@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lookalike.retrieval.copies import Pool, find_copies, find_crops
+from lookalike.progress import OnProgress
+from lookalike.retrieval.copies import find_copies
+from lookalike.retrieval.crops import find_crops
+from lookalike.retrieval.pool import Pool
 from lookalike.search.corpus import Corpus
 from lookalike.store.records import Entry, Scope
 
@@ -41,33 +45,48 @@ class Side:
     scope: Scope | None
 
 
-def find_duplicates(sides: list[Side]) -> list[Group]:
+@dataclass(frozen=True)
+class Relations:
+    """What comparing a pool found, in its rows."""
+
+    pool: Pool
+    copies: list[list[int]]
+    crops: list[list[int]]
+
+    @classmethod
+    def among(cls, corpora: list[Corpus], progress: OnProgress) -> "Relations":
+        pool = Pool(corpora, progress)
+        copies = _components(find_copies(pool))
+        pool.merge(copies)
+        return cls(pool, copies, find_crops(pool))
+
+
+def find_duplicates(sides: list[Side], progress: OnProgress) -> list[Group]:
     """Given two sides, only the groups with a file from each."""
-    pool = Pool([side.corpus for side in sides])
+    compare = partial(Relations.among, [side.corpus for side in sides], progress)
+    found = sides[0].corpus.cached(Relations, compare) if len(sides) == 1 else compare()
     files: dict[int, dict[Path, Entry]] = defaultdict(dict)
     side_of: dict[Path, int] = {}
     for number, side in enumerate(sides):
-        row_of = pool.rows_of(number)
+        row_of = found.pool.rows_of(number)
         for entry in side.corpus.catalog.entries(side.scope):
             if entry.id in row_of:
                 files[row_of[entry.id]][entry.path] = entry
                 side_of[entry.path] = number
+    copies_of = {rows[0]: rows for rows in found.copies}
 
     def best_first(rows: Iterable[int]) -> list[Entry]:
         return sorted((entry for row in rows for entry in files[row].values()), key=_quality)
 
-    pictures = _components(find_copies(pool))
-    picture_of = {row: rows for rows in pictures for row in rows}
-    groups = [g for row in files if len(files[row]) > 1 for g in _identical(best_first([row]))]
-    groups += [Group("copy", best_first(rows)) for rows in pictures]
+    def with_copies(rows: Iterable[int]) -> list[Entry]:
+        return best_first(copy for row in rows for copy in copies_of.get(row, [row]))
 
-    crops = defaultdict(set)
-    for crop, source in find_crops(pool, {row: rows[0] for row, rows in picture_of.items()}):
-        crops[source].update(picture_of.get(crop, [crop]))
-    for source in _outermost(crops):
-        groups.append(
-            Group("crop", best_first(picture_of.get(source, [source])) + best_first(crops[source]))
-        )
+    groups = [g for row in files if len(files[row]) > 1 for g in _identical(best_first([row]))]
+    groups += [Group("copy", best_first(rows)) for rows in found.copies]
+    groups += [
+        Group("crop", with_copies([source]) + with_copies(crops))
+        for source, crops in _outermost(found.crops).items()
+    ]
     spanning = (g for g in groups if len({side_of[path] for path in g.paths}) == len(sides))
     return sorted(spanning, key=lambda group: (group.paths[0], group.kind))
 
@@ -95,7 +114,7 @@ def _identical(entries: list[Entry]) -> Iterator[Group]:
     yield from (Group("hardlink", names) for names in links.values() if len(names) > 1)
 
 
-def _components(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
+def _components(pairs: list[list[int]]) -> list[list[int]]:
     groups: dict[int, list[int]] = {}
     for pair in pairs:
         small, large = sorted((groups.setdefault(row, [row]) for row in pair), key=len)
@@ -105,14 +124,16 @@ def _components(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
     return [sorted(rows) for row, rows in groups.items() if row == rows[0]]
 
 
-def _outermost(crops: dict[int, set[int]]) -> list[int]:
-    """The sources that are not crops themselves, each given its crops' crops."""
-    inner = set().union(*crops.values())
-    sources = [source for source in crops if source not in inner]
+def _outermost(pairs: list[list[int]]) -> dict[int, set[int]]:
+    """The sources that are not crops themselves, each with its crops and theirs."""
+    crops: dict[int, set[int]] = {}
+    for crop, source in pairs:
+        crops.setdefault(source, set()).add(crop)
+    sources = crops.keys() - {crop for crop, _ in pairs}
     for source in sources:
         pending = list(crops[source])
         while pending:
             further = crops.get(pending.pop(), set()) - crops[source]
             crops[source] |= further
             pending += further
-    return sources
+    return {source: crops[source] for source in sources}

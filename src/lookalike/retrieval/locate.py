@@ -98,9 +98,8 @@ class Search:
         """Try leads in turn, and go on for as long as they succeed. Say whether one was certain."""
         is_certain, with_keypoints, misses, seen = False, 0, 0, set()
         for lead in leads:
-            if misses >= (PATIENCE if is_certain else tries) or (
-                is_certain and len(self.found) >= self._top + PATIENCE
-            ):
+            has_enough = is_certain and len(self.found) >= self._top + PATIENCE
+            if has_enough or misses >= (PATIENCE if is_certain else tries):
                 break
             entries = self._corpus.catalog.entries_of([lead.content], None)[lead.content]
             if lead.content in self.found or not entries:
@@ -150,11 +149,11 @@ class Search:
 
 
 def _proposals(part: Subject, scene: Subject, lead: Lead, keypoints: bool) -> Iterator[Array]:
-    yield from by_sliding(part, scene, [lead.turns])
+    yield from by_sliding(part, scene, lead.turns)
     if keypoints:
         yield from by_keypoints(part, scene)
     if lead.is_crop:
-        yield from map(inverse, by_sliding(scene, part, [-lead.turns]))
+        yield from map(inverse, by_sliding(scene, part, -lead.turns))
 
 
 def _close_up(

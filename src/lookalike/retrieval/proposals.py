@@ -4,7 +4,7 @@ Keypoints survive any angle and changes of tone, but need texture. Sliding a min
 times cheaper and works on skies and tiny crops, but needs the colours unchanged.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import cv2
@@ -49,9 +49,8 @@ class Subject:
             return np.zeros((0, 2), np.float32), np.zeros((0, 128), np.float32)
         # The largest points are kept, since they are the ones that a smaller copy still shows.
         kept = best(np.array([point.size for point in points]), MOST_KEYPOINTS)
-        return np.array([point.pt for point in points], np.float32)[kept], unit(
-            np.sqrt(descriptors[kept])
-        )
+        positions = np.array([point.pt for point in points], np.float32)
+        return positions[kept], unit(np.sqrt(descriptors[kept]))
 
     @property
     def box(self) -> Box:
@@ -87,9 +86,9 @@ def by_keypoints(part: Subject, scene: Subject) -> Iterator[Array]:
 
 
 def by_sliding(
-    part: Subject, scene: Subject, turns: Sequence[int], smallest: float = SMALLEST_SHARE
+    part: Subject, scene: Subject, turns: int, smallest: float = SMALLEST_SHARE
 ) -> Iterator[Array]:
-    """The two best fits of the part, mirrored or not, after any of these quarter turns."""
+    """The two best fits of the part, mirrored or not, after so many quarter turns."""
     width, height = fitted_size(part.width, part.height, MINIATURE_AREA)
     if min(width, height) < 3:
         return
@@ -97,19 +96,13 @@ def by_sliding(
     variance = miniature.var(axis=(0, 1)).sum() * width * height + 1e-3
     # Turning the pixels' own coordinates along with them tells where each one came from.
     tagged = np.dstack([miniature, *np.mgrid[:height, :width][::-1].astype(np.float32)])
+    turned = np.rot90(tagged, turns)
+    sides = [(side[..., :3].copy(), side[..., 3:]) for side in (turned, turned[:, ::-1])]
     fits = []
-    for turn in turns:
-        turned = np.rot90(tagged, turn)
-        sides = [
-            (np.ascontiguousarray(side[..., :3]), side[..., 3:])
-            for side in (turned, turned[:, ::-1])
-        ]
-        for level in _pyramid(scene, turned.shape[1], turned.shape[0], smallest):
-            for template, origins in sides:
-                error, _, corner, _ = cv2.minMaxLoc(
-                    cv2.matchTemplate(level, template, cv2.TM_SQDIFF)
-                )
-                fits.append((error, corner, level.shape, origins))
+    for level in _pyramid(scene, turned.shape[1], turned.shape[0], smallest):
+        for template, origins in sides:
+            error, _, corner, _ = cv2.minMaxLoc(cv2.matchTemplate(level, template, cv2.TM_SQDIFF))
+            fits.append((error, corner, level.shape, origins))
     for error, corner, (rows, columns, _), origins in sorted(fits, key=lambda fit: fit[0])[:2]:
         if 1 - error / variance >= LEAST_EXPLAINED:
             first = origins[0, 0]
@@ -126,9 +119,8 @@ def _pyramid(scene: Subject, width: int, height: int, smallest: float) -> Iterat
     """The scene at each size, from where a miniature of this size fills it upward."""
     scale = max(width / scene.width, height / scene.height)
     largest = min(1, (width * height / smallest / scene.box.area) ** 0.5)
-    source = resize(scene.pixels, *scene.box.scaled(*[min(1, 1.5 * largest)] * 2)[2:]).astype(
-        np.float32
-    )
+    ample = min(1, 1.5 * largest)
+    source = resize(scene.pixels, *scene.box.scaled(ample, ample)[2:]).astype(np.float32)
     while scale <= largest:
         yield resize(source, round(scene.width * scale), round(scene.height * scale))
         scale *= SIZE_STEP

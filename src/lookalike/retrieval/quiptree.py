@@ -11,23 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from lookalike.arrays import Array, best, lengths
-from lookalike.descriptors.description import GRID, LEAVES, Features
-from lookalike.errors import LookalikeError
+from lookalike.descriptors.description import GRID, LEAVES
 from lookalike.images.box import Box
-from lookalike.search.blocks import gather, per_column
 from lookalike.search.clustering import k_means, nearest_centres
-from lookalike.search.corpus import Corpus
-from lookalike.search.hits import Ranking
-from lookalike.search.images import ImageFinder
-from lookalike.search.query import Example, Query
-from lookalike.search.regions import RegionFinder
-from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, SQUARES, Windows, overlaps
+from lookalike.search.windows import Windows
 
 # The root's whole-image descriptors, then levels 0, 1 and 2. Weight on deep levels favours the same
 # layout over the same content, and makes the early bounds looser.
 WHOLE_WEIGHT, LEVEL_WEIGHTS = 0.5, (0.25, 0.15, 0.1)
-# The trees are held in memory, at 40 KB an image with the default model.
-MOST_IMAGES = 100_000
 _CELLS = [
     Box(x, y, side, side)
     for side in (4, 2, 1)
@@ -78,10 +69,8 @@ class QuipTree:
         labels = nearest_centres(flat, k_means(flat, count), 1)[:, 0]
         members = [rows for label in range(count) if len(rows := np.flatnonzero(labels == label))]
         centres = Trees(
-            *(
-                np.array([part[rows].mean(axis=0) for rows in members])
-                for part in (trees.wholes, trees.nodes)
-            )
+            np.array([trees.wholes[rows].mean(axis=0) for rows in members]),
+            np.array([trees.nodes[rows].mean(axis=0) for rows in members]),
         )
         radii = [trees[rows].distances(centres[n : n + 1]).max() for n, rows in enumerate(members)]
         return members, centres, np.array(radii)
@@ -117,10 +106,7 @@ class QuipTree:
 
         The distance between their means is a bound, so it decides whose leaves are compared.
         """
-        chosen, wanted = (
-            self.trees.nodes[:, LEVELS[2].start + leaves],
-            query.nodes[:, LEVELS[2].start + leaves],
-        )
+        chosen, wanted = (t.nodes[:, LEVELS[2].start + leaves] for t in (self.trees, query))
         bounds = lengths(chosen.mean(axis=1) - wanted.mean(axis=1))
 
         def distances_of(rows: Array) -> Array:
@@ -137,68 +123,3 @@ class QuipTree:
         gaps = lengths(self.trees.nodes - query.nodes[:, :1])
         rows = best(-gaps.min(axis=1), count)
         return Answer(rows, gaps[rows].min(axis=1), 0, gaps[rows].argmin(axis=1))
-
-
-class TreeMaker:
-    """Scales each block of the leaves by constants, which keeps parents the means of children."""
-
-    def __init__(self, corpus: Corpus, by: str) -> None:
-        self._whole_space = ImageFinder.of(corpus, by).space
-        regions = RegionFinder.of(corpus, by)
-        self._blocks = blocks = regions.space.blocks
-        sample = SQUARES.features(regions.sample)
-        total = sum(block.weight for block in blocks)
-        variances = [gather(sample, [block]).var(axis=0).sum() + 1e-4 for block in blocks]
-        gains = [(b.weight / total / v) ** 0.5 for b, v in zip(blocks, variances, strict=True)]
-        self._gain = per_column(blocks, gains)
-
-    def __call__(self, features: Features, leaves: Features) -> Trees:
-        scaled = (gather(LEAF_WINDOWS.features(leaves), self._blocks) * self._gain).reshape(
-            len(leaves), LEAVES, -1
-        )
-        return Trees(self._whole_space.embed(features), NODES.pooling @ scaled)
-
-
-def answer(query: Query, corpus: Corpus) -> tuple[Answer, Array | None]:
-    """The tree's answer to a global, region or pattern query, and the boxes of its rows."""
-    if len(corpus) > MOST_IMAGES:
-        raise LookalikeError(
-            f"--method quiptree takes at most {MOST_IMAGES:,} images; use --method auto."
-        )
-    maker = corpus.cached((TreeMaker, query.by), lambda: TreeMaker(corpus, query.by))
-    tree, frames = corpus.cached((QuipTree, query.by), lambda: _plant(corpus, maker))
-    example = query.like[0]
-    if query.pattern:
-        leaves = example.leaves
-        if example.box:
-            leaves = Features(
-                *(
-                    np.repeat(p[:, None], LEAVES, 1)
-                    for p in (example.window.handmade, example.window.neural)
-                )
-            )
-        found = tree.pattern_query(maker(example.features, leaves), query.top)
-        boxes = NODES.boxes(frames[found.rows]).reshape(len(found.rows), len(NODES), 4)
-        return found, boxes[np.arange(len(boxes)), found.nodes]
-    wanted = maker(example.features, example.leaves)
-    if not example.box:
-        return tree.global_query(wanted, query.top), None
-    window = _leaves_under(example, example.box)
-    found = tree.region_query(wanted, np.flatnonzero(window.pooling[0]), query.top)
-    return found, window.boxes(frames[found.rows])
-
-
-def rank_by_quiptree(query: Query, corpus: Corpus) -> Ranking:
-    found, boxes = answer(query, corpus)
-    return Ranking(corpus.contents[found.rows], 1 / (1 + found.distances), boxes)
-
-
-def _plant(corpus: Corpus, maker: TreeMaker) -> tuple[QuipTree, Array]:
-    leaves, frames = corpus.leaves(corpus.images)
-    return QuipTree(maker(corpus.file.read(corpus.images), leaves)), frames
-
-
-def _leaves_under(example: Example, box: Box) -> Windows:
-    """The rectangle of leaves that fits the box best."""
-    fit = overlaps(RECTANGLES.boxes(np.array([[0, 0, *example.size]])), box)
-    return Windows([RECTANGLES.cells[fit.argmax()]])

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # In SVM retrieval, the say of similarity to the query against membership of its category.
 SIMILARITY_SHARE = 0.3
+# A copy of the query leads there too, however unsure its category is.
+SAME_PICTURE = 0.99
 
 
 def rank(query: Query, corpus: Corpus, classifier: "Callable[[], Classifier]") -> Ranking:
@@ -35,7 +37,7 @@ def rank(query: Query, corpus: Corpus, classifier: "Callable[[], Classifier]") -
     """
     _check(query)
     if query.method == "quiptree" and len(corpus):
-        from lookalike.retrieval.quiptree import rank_by_quiptree
+        from lookalike.retrieval.tree_search import rank_by_quiptree
 
         ranking = rank_by_quiptree(query, corpus)
     elif query.method == "svm":
@@ -56,7 +58,7 @@ def suggest(query: Query, ranking: Ranking, count: int) -> Ranking:
 
 
 def _check(query: Query) -> None:
-    check_choices([query.by], [query.method])
+    check_choices(query.by, query.method)
     require_positive("top", query.top)
     if not query.like and query.text is None:
         raise UsageError("Give an example image, --text or --category to search for.")
@@ -100,7 +102,7 @@ def _rank_by_scorer(query: Query, corpus: Corpus) -> Ranking:
 
 def _rank_by_membership(query: Query, corpus: Corpus, classifier: "Classifier") -> Ranking:
     """Classify the query, and rank by membership of its category, the most similar leading."""
-    from lookalike.learning.categories import over_images
+    from lookalike.learning.membership import over_images
 
     examples = Features.join([example.features for example in query.like])
     category = classifier.memberships(examples).mean(axis=0).argmax()
@@ -114,10 +116,9 @@ def _rank_by_membership(query: Query, corpus: Corpus, classifier: "Classifier") 
     is_whole = source.shortlister.is_exact
     membership = corpus.cached(classifier, memberships) if is_whole else memberships()
     similarity = scorer.score(found.vectors)
-    scores = (1 - SIMILARITY_SHARE) * membership[:, category] + SIMILARITY_SHARE * similarity.clip(
-        0
-    )
-    scores = np.where(similarity > 0.99, np.maximum(scores, similarity), scores)
+    scores = (1 - SIMILARITY_SHARE) * membership[:, category]
+    scores += SIMILARITY_SHARE * similarity.clip(0)
+    scores = np.where(similarity > SAME_PICTURE, np.maximum(scores, similarity), scores)
     return Ranking(found.contents, scores)[best(scores, len(scores))]
 
 

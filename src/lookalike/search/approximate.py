@@ -12,8 +12,9 @@ import faiss
 import numpy as np
 from blake3 import blake3
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, chunks
 from lookalike.atomic import replacing
+from lookalike.progress import OnProgress, Progress
 
 TRAINING_VECTORS = 40_000
 BATCH_VECTORS = 16_384
@@ -56,10 +57,12 @@ class ApproximateIndex:
         self.covered = np.pad(self.covered, (0, max(0, int(views.max()) + 1 - len(self.covered))))
         return views[~self.covered[views]]
 
-    def add(self, views: Array, embed: Callable[[Array], Array], each: int) -> None:
+    def add(
+        self, views: Array, embed: Callable[[Array], Array], each: int, progress: OnProgress
+    ) -> None:
         views, step = np.sort(self.missing(views)), BATCH_VECTORS // each
-        for start in range(0, len(views), step):
-            batch = views[start : start + step]
+        for number, batch in enumerate(chunks(views, step)):
+            progress(Progress("Preparing searches", number * step, len(views)))
             ids = batch.astype(np.int64).repeat(each)
             self.index.add_with_ids(embed(batch) @ self.projection, ids)
         self.covered[views] = True

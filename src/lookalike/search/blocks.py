@@ -47,23 +47,14 @@ def choose_blocks(by: str, neural_width: int, *, regions: bool) -> list[Block]:
                 Block(slice(neural_width, 2 * neural_width), PATCH_WEIGHT, is_neural=True)
             )
     if regions:
-        blocks += [
-            Block(
-                handmade.LEAF_COLUMNS[aspect],
-                beside if fused else alone,
-                typical=0.5,
-                spread=spread,
-            )
-            for aspect, (alone, beside, spread) in LEAF_BLOCKS.items()
-            if by in ("all", "paper", aspect)
-        ]
+        for aspect, (alone, beside, spread) in LEAF_BLOCKS.items():
+            if by in ("all", "paper", aspect):
+                columns, weight = handmade.LEAF_COLUMNS[aspect], beside if fused else alone
+                blocks.append(Block(columns, weight, typical=0.5, spread=spread))
     else:
-        blocks += [
-            Block(columns, weight, False, d.is_histogram, d.typical, d.spread)
-            for d, columns in handmade.COLUMNS.items()
-            if d.serves(by)
-            if (weight := d.weight_beside_model if fused else d.weight)
-        ]
+        for d, columns in handmade.COLUMNS.items():
+            if d.serves(by) and (weight := d.weight_beside_model if fused else d.weight):
+                blocks.append(Block(columns, weight, False, d.is_histogram, d.typical, d.spread))
     return blocks
 
 

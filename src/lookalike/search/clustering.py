@@ -11,9 +11,8 @@ CHUNK = 8192
 
 def k_means(vectors: Array, count: int) -> Array:
     """``count`` centres, from a seeded sample of the vectors."""
-    sample = vectors[
-        np.random.default_rng(0).permutation(len(vectors))[: SAMPLE_PER_CENTRE * count]
-    ]
+    order = np.random.default_rng(0).permutation(len(vectors))
+    sample = vectors[order[: SAMPLE_PER_CENTRE * count]]
     centres = sample[:count].astype(np.float32)
     for _ in range(ROUNDS):
         labels = nearest_centres(sample, centres, 1)[:, 0]

@@ -3,6 +3,7 @@
 import threading
 
 from lookalike.errors import LookalikeError
+from lookalike.progress import OnProgress, ignore
 from lookalike.search.corpus import Corpus
 from lookalike.search.images import ImageFinder
 from lookalike.search.regions import RegionFinder
@@ -36,12 +37,12 @@ class Corpora:
                 self._parts[scope] = self._whole.only(catalog.present_contents(scope))
             return self._parts[scope] if scope else self._whole
 
-    def prepare(self) -> None:
+    def prepare(self, progress: OnProgress = ignore) -> None:
         """Derive the files that a search needs, so that the next one does not wait for them."""
         corpus = self.current(None)
         if not (images := ImageFinder.of(corpus).shortlister).is_exact:
-            images.approximate()
-            RegionFinder.of(corpus).shortlister.approximate()
+            images.approximate(progress)
+            RegionFinder.of(corpus).shortlister.approximate(progress)
 
     def discard(self) -> None:
         """Drop the derived files. They are made again from the catalog."""

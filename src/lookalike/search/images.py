@@ -10,8 +10,9 @@ from lookalike.arrays import Array
 from lookalike.descriptors.description import Features
 from lookalike.search.blocks import choose_blocks
 from lookalike.search.corpus import Corpus
+from lookalike.search.finder import Finder
 from lookalike.search.query import Example
-from lookalike.search.shortlist import Shortlister
+from lookalike.search.shortlist import Coding, Shortlister
 from lookalike.search.space import Space
 from lookalike.store.records import Entry
 
@@ -30,26 +31,17 @@ class Candidates:
     vectors: Array
 
 
-class ImageFinder:
+class ImageFinder(Finder):
     def __init__(self, corpus: Corpus, by: str) -> None:
-        self.corpus = corpus
-        whole = None if corpus.whole is corpus else ImageFinder.of(corpus.whole, by)
         blocks = choose_blocks(by, corpus.describer.neural_width, regions=False)
-        self.sample: Features = whole.sample if whole else corpus.file.read(corpus.images[:SAMPLE])
-        self.space: Space = whole.space if whole else Space(blocks, self.sample)
-        self.shortlister: Shortlister = Shortlister(
-            corpus.images,
-            self.embed,
-            1,
-            self.space.dimensions,
-            CODE_DIMENSIONS,
-            corpus.file.folder / f"images-{by}",
-            whole.shortlister if whole else None,
-        )
+        self.corpus, self.sample = corpus, corpus.file.read(corpus.images[:SAMPLE])
+        self.space = Space(blocks, self.sample)
+        coding = Coding(corpus.file.folder / f"images-{by}", CODE_DIMENSIONS)
+        self.shortlister = Shortlister(corpus.images, self.embed, 1, self.space.dimensions, coding)
 
-    @classmethod
-    def of(cls, corpus: Corpus, by: str = "all") -> "ImageFinder":
-        return corpus.cached(("images", by), lambda: cls(corpus, by))
+    @staticmethod
+    def views_of(corpus: Corpus) -> Array:
+        return corpus.images
 
     def near(self, directions: Array, count: int) -> Candidates:
         """At least ``count`` images, among which are the nearest to these directions."""

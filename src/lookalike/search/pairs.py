@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, chunks
+from lookalike.progress import OnProgress, reported
 from lookalike.search.clustering import k_means, nearest_centres
 
 # Vectors are compared within cells of about this size. Each lies in one cell and looks into
@@ -11,7 +12,9 @@ CELL, LOOKS = 1500, 3
 CHUNK = 512
 
 
-def near_pairs(vectors: Array, count: int, least: float) -> tuple[Array, Array]:
+def near_pairs(
+    vectors: Array, count: int, least: float, progress: OnProgress
+) -> tuple[Array, Array]:
     """Rows in order, each paired with up to ``count`` others at a dot product of ``least``."""
     cells = len(vectors) // CELL
     if cells <= LOOKS:
@@ -21,10 +24,9 @@ def near_pairs(vectors: Array, count: int, least: float) -> tuple[Array, Array]:
     others = np.zeros((len(vectors), count), np.int32)
     scores = np.full((len(vectors), count), -np.inf, np.float32)
     residents, visitors = _by_cell(looks[:, :1]), _by_cell(looks)
-    for cell, members in residents.items():
+    for cell, members in reported(residents.items(), "Pairing", len(residents), progress):
         inside = vectors[members].T
-        for start in range(0, len(visitors[cell]), CHUNK):
-            rows = visitors[cell][start : start + CHUNK]
+        for rows in chunks(visitors[cell], CHUNK):
             fresh = vectors[rows] @ inside
             fresh[rows[:, None] == members] = -np.inf
             merged = np.hstack([scores[rows], fresh])

@@ -1,6 +1,5 @@
 """What a search is asked."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
@@ -16,11 +15,9 @@ if TYPE_CHECKING:
 METHODS = ("auto", "nearest", "svm", "quiptree")
 
 
-def check_choices(by: Iterable[str], methods: Iterable[str]) -> None:
-    for aspect in by:
-        require_choice("by", aspect, ASPECTS)
-    for method in methods:
-        require_choice("method", method, METHODS)
+def check_choices(by: str, method: str) -> None:
+    require_choice("by", by, ASPECTS)
+    require_choice("method", method, METHODS)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.arrays import Array, places_in_group, unit
+from lookalike.arrays import Array, chunks, places_in_group, unit
 from lookalike.descriptors.description import LEAVES, Features
 from lookalike.search.blocks import Block, choose_blocks, fixed_scaling
 from lookalike.search.corpus import Corpus
+from lookalike.search.finder import Finder
 from lookalike.search.query import Example
-from lookalike.search.shortlist import Shortlister
+from lookalike.search.shortlist import Coding, Shortlister
 from lookalike.search.space import LIFT
 from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, SQUARES
 
@@ -53,9 +54,8 @@ class RegionSpace:
 
     def project_leaves(self, leaves: Features) -> Array:
         """Shape ``(views, 16, dimensions)``."""
-        return self.project(LEAF_WINDOWS.features(leaves)).reshape(
-            len(leaves), LEAVES, self.dimensions
-        )
+        projected = self.project(LEAF_WINDOWS.features(leaves))
+        return projected.reshape(len(leaves), LEAVES, self.dimensions)
 
     def embed(self, windows: Features) -> Array:
         return unit(self.project(windows))
@@ -79,26 +79,19 @@ class ScoredViews:
     """Shape ``(views, 100, directions)``, for the `RECTANGLES`."""
 
 
-class RegionFinder:
+class RegionFinder(Finder):
     def __init__(self, corpus: Corpus, by: str) -> None:
-        self.corpus = corpus
-        whole = None if corpus.whole is corpus else RegionFinder.of(corpus.whole, by)
         blocks = choose_blocks(by, corpus.describer.neural_width, regions=True)
-        self.sample: Features = whole.sample if whole else corpus.leaves(corpus.views[:SAMPLE])[0]
-        self.space: RegionSpace = whole.space if whole else RegionSpace(blocks, self.sample)
-        self.shortlister: Shortlister = Shortlister(
-            corpus.views,
-            self._squares,
-            len(SQUARES),
-            self.space.dimensions,
-            CODE_DIMENSIONS,
-            corpus.file.folder / f"regions-{by}",
-            whole.shortlister if whole else None,
+        self.corpus, self.sample = corpus, corpus.leaves(corpus.views[:SAMPLE])[0]
+        self.space = RegionSpace(blocks, self.sample)
+        coding = Coding(corpus.file.folder / f"regions-{by}", CODE_DIMENSIONS)
+        self.shortlister = Shortlister(
+            corpus.views, self._squares, len(SQUARES), self.space.dimensions, coding
         )
 
-    @classmethod
-    def of(cls, corpus: Corpus, by: str = "all") -> "RegionFinder":
-        return corpus.cached(("regions", by), lambda: cls(corpus, by))
+    @staticmethod
+    def views_of(corpus: Corpus) -> Array:
+        return corpus.views
 
     def near(self, directions: Array, count: int, least_views: int = RESCORED) -> ScoredViews:
         """The best views of at least ``count`` images."""
@@ -112,9 +105,7 @@ class RegionFinder:
             wanted *= 4
         if len(views) > max(least_views, 2 * count):
             views = views[places_in_group(contents) <= least_views // images]
-        parts = [
-            self._score(views[s : s + CHUNK], directions) for s in range(0, len(views) or 1, CHUNK)
-        ]
+        parts = [self._score(some, directions) for some in chunks(views, CHUNK)]
         return ScoredViews(
             self.corpus.contents_of(views), *map(np.concatenate, zip(*parts, strict=True))
         )

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lookalike.arrays import Array, best
+from lookalike.arrays import Array, best, chunks
+from lookalike.progress import OnProgress, ignore
 
 if TYPE_CHECKING:
     from lookalike.search.approximate import ApproximateIndex
@@ -23,6 +24,14 @@ RETRAIN_FACTOR = 3
 CHUNK_VECTORS = 8192
 
 
+@dataclass(frozen=True)
+class Coding:
+    """Where a FAISS index is kept, and how many dimensions of each vector it holds."""
+
+    path: Path
+    dimensions: int
+
+
 @dataclass
 class Shortlister:
     """``embed`` turns views into vectors, ``each`` of them for a view."""
@@ -31,12 +40,14 @@ class Shortlister:
     embed: Callable[[Array], Array]
     each: int
     dimensions: int
-    coded_dimensions: int
-    path: Path
+    coding: Coding
     whole: "Shortlister | None" = None
     """For a part of the collection, the shortlister of all of it, whose FAISS index it uses."""
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-    _approximate: "ApproximateIndex | None" = None
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+    _approximate: "ApproximateIndex | None" = field(default=None, init=False)
+
+    def among(self, views: Array) -> "Shortlister":
+        return replace(self, views=views, whole=self)
 
     @property
     def is_exact(self) -> bool:
@@ -52,10 +63,8 @@ class Shortlister:
         """Embedded a chunk at a time, so that memory holds little but the result."""
         vectors = np.empty((len(views) * self.each, self.dimensions), np.float32)
         step = CHUNK_VECTORS // self.each
-        for start in range(0, len(views), step):
-            vectors[start * self.each : (start + step) * self.each] = self.embed(
-                views[start : start + step]
-            )
+        for some, place in zip(chunks(views, step), chunks(vectors, step * self.each), strict=True):
+            place[:] = self.embed(some)
         return vectors
 
     def nearest(self, directions: Array, count: int) -> Array:
@@ -82,28 +91,31 @@ class Shortlister:
         share = np.count_nonzero(allowed & covered) / np.count_nonzero(covered)
         return (None if share == 1 else np.packbits(allowed, bitorder="little")), max(share, 1e-6)
 
-    def approximate(self) -> "ApproximateIndex":
+    def approximate(self, progress: OnProgress = ignore) -> "ApproximateIndex":
         """The FAISS index, brought up to date."""
+        if self.whole:
+            return self.whole.approximate()
+        with self._lock:
+            self._approximate = self._approximate or self._load_or_build(progress)
+            return self._approximate
+
+    def _load_or_build(self, progress: OnProgress) -> "ApproximateIndex":
         from filelock import FileLock
 
         from lookalike.search.approximate import ApproximateIndex
 
-        if self.whole:
-            return self.whole.approximate()
-        with self._lock:
-            if self._approximate is None:
-                with FileLock(self.path.with_suffix(".lock")):
-                    index = ApproximateIndex.load(self.path)
-                    if not index or self._has_outgrown(index):
-                        index = ApproximateIndex.train(
-                            self.views, self.embed, self.each, self.coded_dimensions
-                        )
-                    unindexed = len(index.missing(self.views)) * self.each
-                    if unindexed > MOST_UNINDEXED or not index.covered.any():
-                        index.add(self.views, self.embed, self.each)
-                        index.save(self.path)
-                self._approximate = index
-            return self._approximate
+        path = self.coding.path
+        with FileLock(path.with_suffix(".lock")):
+            index = ApproximateIndex.load(path)
+            if not index or self._has_outgrown(index):
+                index = ApproximateIndex.train(
+                    self.views, self.embed, self.each, self.coding.dimensions
+                )
+            unindexed = len(index.missing(self.views)) * self.each
+            if unindexed > MOST_UNINDEXED or not index.covered.any():
+                index.add(self.views, self.embed, self.each, progress)
+                index.save(path)
+        return index
 
     def _has_outgrown(self, index: "ApproximateIndex") -> bool:
         held, now = np.count_nonzero(index.covered), len(self.views)

@@ -24,11 +24,9 @@ class Windows:
     def features(self, leaves: Features) -> Features:
         """The mean of each window's leaves, one view's windows after another's."""
         rows = len(leaves) * len(self)
+        first = self.pooling @ leaves.handmade.astype(np.float32)
         # Neural leaves are stored without their scale, so each is given length one.
-        first, second = (
-            self.pooling @ leaves.handmade.astype(np.float32),
-            self.pooling @ unit(leaves.neural),
-        )
+        second = self.pooling @ unit(leaves.neural)
         return Features(first.reshape(rows, first.shape[2]), second.reshape(rows, second.shape[2]))
 
     def lengths(self, leaves: Array) -> Array:

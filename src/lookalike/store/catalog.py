@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -165,13 +166,23 @@ class Catalog:
         """A content's hash and its sketch."""
         return self.database.rows("SELECT hash, sketch FROM contents WHERE id = ?", [content])[0]
 
+    def digests(self, contents: Array) -> Array:
+        return np.array([digest for (digest,) in self._of("ifnull(hash, x'')", contents)], "S16")
+
     def sketches(self, contents: Array) -> bytes:
-        rows = self.database.rows(
-            "SELECT sketch FROM json_each(?) AS wanted LEFT JOIN contents ON contents.id = value "
-            "ORDER BY wanted.key",
+        return b"".join(plane for (plane,) in self._of("ifnull(sketch, zeroblob(256))", contents))
+
+    def sizes(self, contents: Array) -> Array:
+        rows = self._of("ifnull(width, 1), ifnull(height, 1)", contents)
+        return np.array(rows, np.int64).reshape(-1, 2)
+
+    def _of(self, columns: str, contents: Array) -> list[Any]:
+        """A row for each content, in order. One that has just been deleted has nulls."""
+        return self.database.rows(
+            f"SELECT {columns} FROM json_each(?) AS wanted "
+            "LEFT JOIN contents ON contents.id = value ORDER BY wanted.key",
             [id_list(contents)],
         )
-        return b"".join(sketch or bytes(256) for (sketch,) in rows)
 
     def thumbnail(self, content: int) -> bytes | None:
         digest = self.database.value("SELECT hash FROM contents WHERE id = ?", [int(content)])

@@ -7,6 +7,7 @@ from pathlib import Path
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.description import Description
 from lookalike.images.box import Box
+from lookalike.images.files import Stamp
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,39 @@ class Content:
     thumbnail: bytes
     sketch: bytes
     views: list[View]
+
+
+NEVER = Stamp(-1, 0, 0)
+"""The stamp of a file that must be tried again."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one task: a digest, with or without content, or a failure."""
+
+    task: int
+    stamp: Stamp = NEVER
+    digest: bytes | None = None
+    content: Content | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """Counts of files, and every file that cannot be read."""
+
+    added: int
+    changed: int
+    moved: int
+    removed: int
+    offline: int
+    unchanged: int
+    failed: list[Failure]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.added + self.changed + self.moved + self.removed)
+
+    def as_json(self) -> dict[str, object]:
+        failed = [{"path": str(failure.path), "reason": failure.reason} for failure in self.failed]
+        return {**vars(self), "failed": failed}

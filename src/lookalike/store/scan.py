@@ -5,18 +5,15 @@ The listing goes into temporary tables and is compared there, so memory stays fl
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from lookalike.images.files import Stamp
 from lookalike.images.names import installed_extras
 from lookalike.images.walk import Walk
+from lookalike.store.absences import UNREACHED, Absences, Changes
 from lookalike.store.catalog import Catalog, versions_of
 from lookalike.store.database import id_list
-from lookalike.store.records import IN_SCOPE, Content, Scope, Settings
+from lookalike.store.records import NEVER, Content, Outcome, Scope, Settings
 
-UNREACHED, UNPLUGGED = 1, 2
-NEVER = Stamp(-1, 0, 0)
-"""The stamp of a file that must be tried again."""
 PAGE = 1000
 
 TEMPORARY_TABLES = {
@@ -28,25 +25,6 @@ TEMPORARY_TABLES = {
     "missing": "(root INTEGER, path BLOB, content INTEGER, was INTEGER, offline INTEGER DEFAULT 0, "
     "PRIMARY KEY (root, path)) WITHOUT ROWID",
 }
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of one task: a digest, with or without content, or a failure."""
-
-    task: int
-    stamp: Stamp = NEVER
-    digest: bytes | None = None
-    content: Content | None = None
-    failure: str | None = None
-
-
-@dataclass(frozen=True)
-class Changes:
-    added: int
-    changed: int
-    moved: int
-    removed: int
 
 
 def _has_descriptions(content: str) -> str:
@@ -130,17 +108,10 @@ class Scan:
             content, offline = before, UNREACHED
         else:
             content = None
+        failure = outcome.failure, outcome.failure and self._extras
         self._db.rows(
             "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                root,
-                path,
-                *outcome.stamp,
-                content,
-                offline,
-                outcome.failure,
-                outcome.failure and self._extras,
-            ],
+            [root, path, *outcome.stamp, content, offline, *failure],
         )
         self._db.rows(
             "UPDATE todo SET after = ?, fresh = ?, done = 1 WHERE id = ?",
@@ -171,105 +142,10 @@ class Scan:
         return content_id
 
     def finish(self, *, forget_offline: bool) -> Changes:
-        """Decide what became of each file that was not seen: moved, offline or deleted."""
-        with self._db.transaction():
-            for scope, walk in self._walks:
-                self._find_missing(scope, walk)
-            if forget_offline:
-                self._db.rows("UPDATE missing SET offline = 0")
-            changes = self._count_changes()
-            before = self._db.value("SELECT total_changes()")
-            self._db.rows(
-                "DELETE FROM files WHERE (root, path) IN "
-                "(SELECT root, path FROM missing WHERE NOT offline)"
-            )
-            self._db.rows(
-                "UPDATE files SET offline = m.offline FROM missing m "
-                "WHERE (m.root, m.path) = (files.root, files.path) AND m.offline != m.was"
-            )
-            self._db.rows(
-                "UPDATE files SET offline = 0 WHERE offline AND failure IS NULL AND EXISTS "
-                "(SELECT 1 FROM seen s WHERE (s.root, s.path) = (files.root, files.path))"
-            )
-            if self._db.value("SELECT total_changes()") > before:
-                self._catalog.advance()
+        """Settle the files that were not seen, and count what this pass changed."""
+        changes = Absences(self._catalog).settle(self._walks, forget_offline=forget_offline)
         self._drop_unused_contents()
         return changes
-
-    def _find_missing(self, scope: Scope, walk: Walk) -> None:
-        self._db.rows(
-            "INSERT INTO missing (root, path, content, was) SELECT root, path, content, offline "
-            f"FROM files f WHERE {IN_SCOPE} AND NOT EXISTS "
-            "(SELECT 1 FROM seen s WHERE (s.root, s.path) = (f.root, f.path))",
-            scope.bounds,
-        )
-        mounts = [(scope.root, os.fsencode(mount)) for mount in walk.mounts]
-        self._db.run_many("INSERT OR IGNORE INTO mounts VALUES (?, ?)", mounts)
-
-        mark = "UPDATE missing SET offline = max(was, :state) WHERE "
-        for path in walk.unreachable:
-            where = IN_SCOPE if path.endswith("/") or not path else "root = :root AND path = :low"
-            bounds = Scope(scope.root, scope.root_path, path).bounds
-            self._db.rows(mark + where, {**bounds, "state": UNREACHED})
-        known = self._db.rows("SELECT path FROM mounts WHERE root = ?", [scope.root])
-        for prefix in ["", *(os.fsdecode(path) for (path,) in known)]:
-            disk = Scope(scope.root, scope.root_path, prefix)
-            if not self._is_plugged_in(disk, scope):
-                self._db.rows(mark + IN_SCOPE, {**disk.bounds, "state": UNPLUGGED})
-        for (path,) in self._db.rows(
-            "SELECT path FROM missing WHERE :any", {"any": bool(walk.exclude)}
-        ):
-            if walk.excludes(os.fsdecode(path)):
-                self._db.rows(
-                    "UPDATE missing SET offline = 0 WHERE (root, path) = (?, ?)", [scope.root, path]
-                )
-
-    def _is_plugged_in(self, disk: Scope, scanned: Scope) -> bool:
-        """Whether any file known on this disk is still there, under its old name or a new one.
-
-        Once a disk has gone, only the return of one of its own files brings it back, so that a
-        stray file in the empty mount point cannot make the others count as deleted.
-        """
-        if not self._db.value(f"SELECT 1 FROM missing WHERE {IN_SCOPE} LIMIT 1", disk.bounds):
-            return True
-        gone = self._db.value(
-            f"SELECT max(was) = {UNPLUGGED} FROM missing WHERE {IN_SCOPE}", disk.bounds
-        )
-        bounds = {**disk.bounds, "least": UNPLUGGED if gone else 0}
-        renamed = (
-            f"SELECT 1 FROM missing WHERE {IN_SCOPE} AND was >= :least "
-            f"AND content IN (SELECT after FROM todo WHERE {IN_SCOPE} AND before IS NOT after)"
-        )
-        if self._db.value(f"{renamed} LIMIT 1", bounds):
-            return True
-        stayed = (
-            f"SELECT path FROM files WHERE {IN_SCOPE} AND offline >= :least AND +content "
-            "AND path NOT IN (SELECT path FROM missing WHERE root = :root) "
-            "AND path NOT IN (SELECT path FROM todo WHERE root = :root AND before IS NULL) "
-            f"LIMIT {PAGE}"
-        )
-        # Files outside the scanned subfolder were not listed, so look for them.
-        return any(
-            name.startswith(scanned.prefix) or os.path.exists(disk.root_path / name)
-            for name in (os.fsdecode(path) for (path,) in self._db.rows(stayed, bounds))
-        )
-
-    def _count_changes(self) -> Changes:
-        new = "FROM todo WHERE before IS NULL AND after"
-        gone = "FROM missing WHERE content AND NOT offline"
-        moved = self._db.value(
-            f"SELECT total(min(a.n, b.n)) FROM (SELECT after, count(*) n {new} GROUP BY after) a "
-            f"JOIN (SELECT content, count(*) n {gone} GROUP BY content) b ON after = content"
-        )
-        added, changed, removed = (
-            self._db.value(f"SELECT count(*) {rows}")
-            for rows in (
-                new,
-                "FROM todo WHERE before AND after AND (before != after OR fresh)",
-                gone,
-            )
-        )
-        return Changes(added - int(moved), changed, int(moved), removed - int(moved))
 
     def _drop_unused_contents(self) -> None:
         """Forget pictures that no file holds any more, thumbnail included."""

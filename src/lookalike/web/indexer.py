@@ -6,7 +6,7 @@ from typing import Any
 
 from lookalike.collection import Collection
 from lookalike.errors import BusyError, LookalikeError
-from lookalike.indexing.update import Progress
+from lookalike.progress import DESCRIBING, LISTING, Progress
 from lookalike.web.schemas import Indexing, Report
 
 
@@ -49,4 +49,7 @@ class Indexer:
     def _note(self, progress: Progress) -> None:
         if self._stopping.is_set():
             raise _Stopped
-        self.state = Indexing(running=True, done=progress.done, total=progress.total)
+        if progress.stage in (LISTING, DESCRIBING):
+            self.state = Indexing(running=True, done=progress.done, total=progress.total)
+        else:
+            self.state = Indexing(running=True, total=0)

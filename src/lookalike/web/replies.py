@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.responses import JSONResponse, Response
 
 from lookalike.images.names import printable
-from lookalike.learning.label_csv import to_csv
+from lookalike.tables import Row, to_csv
 
 Format: TypeAlias = Annotated[Literal["json", "csv", "paths"], Query(alias="format")]
 
@@ -41,8 +41,8 @@ def binary(media_type: str) -> dict[str, Any]:
 def listing(
     items: Sequence[BaseModel],
     form: Format,
-    columns: list[str],
-    rows: Iterable[dict[str, Any]] | None = None,
+    columns: Sequence[str],
+    rows: Iterable[Row] | None = None,
 ) -> Response:
     """``rows`` are for the table, where an item is more than one row."""
     if form == "json":

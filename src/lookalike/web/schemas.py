@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,9 +13,6 @@ from lookalike.search.blocks import ASPECTS
 from lookalike.search.query import METHODS
 from lookalike.store import labels, records
 from lookalike.web.uploads import UPLOAD_ID
-
-if TYPE_CHECKING:
-    from lookalike.indexing import update
 
 MAX_TOP, MAX_EXAMPLES, MAX_TEXT = 10_000, 1_000, 1_000
 LARGEST = 2**31 - 1
@@ -207,14 +204,16 @@ class Report(BaseModel):
     failed: int = Field(description="/api/failures names them.")
 
     @classmethod
-    def of(cls, report: "update.Report") -> Self:
+    def of(cls, report: records.Report) -> Self:
         return cls(**{**vars(report), "failed": len(report.failed)})
 
 
 class Indexing(BaseModel):
     running: bool
     done: int = 0
-    total: int | None = Field(default=None, description="Null while the folders are being listed.")
+    total: int | None = Field(
+        default=None, description="Null while the folders are listed, and 0 at the end."
+    )
     report: Report | None = None
     error: str | None = None
 

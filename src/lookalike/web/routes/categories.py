@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from lookalike import tables
 from lookalike.evaluation.results import Result
 from lookalike.learning.classifier import Quality
 from lookalike.web import schemas as s
@@ -15,7 +16,7 @@ router = APIRouter(tags=["Categories"])
 def labels(here: Here, category: s.Name | None = None, form: Format = "json") -> Response:
     """All labels, or one category's."""
     found = [s.Label.of(label) for label in here.collection.labels(category)]
-    return listing(found, form, ["path", "category", "positive", "box", "orphaned"])
+    return listing(found, form, tables.LABELS)
 
 
 @router.post("/labels")
@@ -64,7 +65,7 @@ def classify(
         s.Membership.of(row.entry, category=row.category, score=row.score, box=row.box)
         for row in here.part(folder).classify(category=category)
     ]
-    return listing(found, form, ["path", "category", "score", "box"])
+    return listing(found, form, tables.MEMBERSHIPS)
 
 
 @router.post("/evaluate")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter, Response
 
+from lookalike import tables
 from lookalike.search.hits import Hits
 from lookalike.web import schemas as s
 from lookalike.web.replies import Format, binary, list_of, listing
@@ -42,12 +43,7 @@ def duplicates(
         s.Group(**group.as_json(), images=[s.Image.of(entry) for entry in group.entries])
         for group in found
     ]
-    rows = (
-        {"group": number, "kind": group.kind, "best": not rank, "path": path}
-        for number, group in enumerate(groups, 1)
-        for rank, path in enumerate(group.paths)
-    )
-    return listing(groups, form, ["group", "kind", "best", "path"], rows)
+    return listing(groups, form, tables.GROUPS, tables.group_rows(map(vars, groups)))
 
 
 @router.get("/vectors", **binary("application/octet-stream"))
@@ -66,4 +62,4 @@ def _arguments(here: Served, asked: s.Suggest) -> dict[str, Any]:
 
 def _hits(hits: Hits, form: Format) -> Response:
     found = [s.Hit.of(hit.entry, score=hit.score, box=hit.box) for hit in hits]
-    return listing(found, form, ["path", "score", "box", "offline"])
+    return listing(found, form, tables.HITS)

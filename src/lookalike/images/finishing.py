@@ -1,0 +1,49 @@
+"""The last steps of every decode: shrinking, converting to sRGB and turning upright."""
+
+import numpy as np
+from PIL import Image
+
+from lookalike.arrays import Pixels
+from lookalike.images import srgb
+from lookalike.images.colour_codes import ColourCodes
+from lookalike.images.picture import Picture, fitted_size, shrink
+
+ORIENTATION = 0x0112
+# For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
+UPRIGHT = {
+    2: (True, 0),
+    3: (False, 2),
+    4: (True, 2),
+    5: (True, 1),
+    6: (False, 3),
+    7: (True, 3),
+    8: (False, 1),
+}
+
+
+def finish(
+    image: Image.Image, size: tuple[int, int], area: int | None, codes: ColourCodes | None = None
+) -> Picture:
+    """Shrink first, so that colour and orientation are corrected on few pixels."""
+    if image.mode[0] in "IF":
+        image = with_metadata(srgb.from_samples(np.asarray(image)), image)
+    small = srgb.resizable(image)
+    if area and (factor := int(image.width / fitted_size(*image.size, area)[0] / 2)) > 1:
+        # Pillow weights each pixel by its alpha here, so hidden colours stay hidden.
+        reduced = image.width // factor or 1, image.height // factor or 1
+        small = small.resize(reduced, Image.Resampling.BOX)
+    pixels = srgb.to_srgb(small, image.info.get("icc_profile"), codes)
+    return upright(shrink(pixels, area), image, size)
+
+
+def upright(pixels: Pixels, original: Image.Image, size: tuple[int, int]) -> Picture:
+    mirror, turns = UPRIGHT.get(original.getexif().get(ORIENTATION, 1), (False, 0))
+    if mirror or turns:
+        pixels = np.rot90(pixels[:, ::-1] if mirror else pixels, turns).copy()
+    return Picture(pixels, *(size[::-1] if turns % 2 else size))
+
+
+def with_metadata(image: Image.Image, original: Image.Image) -> Image.Image:
+    image.info["icc_profile"] = original.info.get("icc_profile")
+    image.getexif()[ORIENTATION] = original.getexif().get(ORIENTATION, 1)
+    return image

@@ -1,0 +1,34 @@
+"""How long work tells its caller how far it has come."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+LISTING, DESCRIBING = "Listing", "Describing"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The count starts again with each stage. ``total`` is None while it is unknown."""
+
+    stage: str
+    done: int
+    total: int | None
+
+
+OnProgress: TypeAlias = Callable[[Progress], None]
+
+
+def ignore(_: Progress) -> None:
+    pass
+
+
+def reported(
+    items: Iterable[T], stage: str, total: int | None, progress: OnProgress, every: int = 1
+) -> Iterator[T]:
+    for done, item in enumerate(items):
+        if done % every == 0:
+            progress(Progress(stage, done, total))
+        yield item

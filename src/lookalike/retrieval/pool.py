@@ -1,0 +1,97 @@
+"""The images among which duplicates are sought, and working through pairs of them."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from lookalike.arrays import Array, chunks
+from lookalike.images import sketch
+from lookalike.images.thumbnails import from_jpeg
+from lookalike.machine import default_workers
+from lookalike.progress import OnProgress, Progress, ignore
+from lookalike.retrieval.proposals import Subject
+from lookalike.search.corpus import Corpus
+
+CHUNK = 4096
+# Pairs go to the threads this many at a time. More hold more memory, and delay Ctrl-C.
+PAIRS = 64
+
+
+class Pool:
+    """The different contents of one or two corpora, by row."""
+
+    def __init__(self, corpora: list[Corpus], progress: OnProgress = ignore) -> None:
+        self.corpora, self.progress = corpora, progress
+        self._origins = np.concatenate([np.full(len(c), n) for n, c in enumerate(corpora)])
+        self._contents = np.concatenate([corpus.contents for corpus in corpora])
+        self._row_of = np.arange(len(self._contents))
+        if len(corpora) > 1:
+            digests = self.collect(self._row_of, lambda c, contents: c.catalog.digests(contents))
+            _, firsts, places = np.unique(digests, return_index=True, return_inverse=True)
+            self._row_of = firsts[places]
+        self.rows = np.unique(self._row_of)
+        self._sides = np.zeros(len(self._contents), np.uint8)
+        """By row, a bit for each corpus that has the picture."""
+        np.bitwise_or.at(self._sides, self._row_of, (1 << self._origins).astype(np.uint8))
+        models = {corpus.describer for corpus in corpora}
+        self.neural_width = models.pop().neural_width if len(models) == 1 else 0
+
+    def rows_of(self, number: int) -> dict[int, int]:
+        """From one corpus's contents to rows."""
+        own = self._origins == number
+        return dict(zip(self._contents[own].tolist(), self._row_of[own].tolist(), strict=True))
+
+    def merge(self, copies: list[list[int]]) -> None:
+        """From now on the first row of each of these sets stands for all of it."""
+        for rows in copies:
+            self._sides[rows[0]] = np.bitwise_or.reduce(self._sides[rows])
+        self.rows = np.setdiff1d(self.rows, np.array([r for rows in copies for r in rows[1:]], int))
+
+    def spanning(self, pairs: Array) -> Array:
+        """The pairs that have a picture from every corpus."""
+        sides = self._sides[pairs[:, 0]] | self._sides[pairs[:, 1]]
+        return pairs[sides == (1 << len(self.corpora)) - 1]
+
+    def collect(self, rows: Array, read: Callable[[Corpus, Array], Array]) -> Array:
+        """``read(corpus, contents)`` for these rows, a chunk at a time."""
+        none = read(self.corpora[0], self._contents[:0])
+        result = np.empty((len(rows), *none.shape[1:]), none.dtype)
+        for number, corpus in enumerate(self.corpora):
+            for places in chunks(np.flatnonzero(self._origins[rows] == number), CHUNK):
+                result[places] = read(corpus, self._contents[rows[places]])
+        return result
+
+    def sketches(self, rows: Array) -> Array:
+        return self.collect(rows, lambda c, own: sketch.as_planes(c.catalog.sketches(own)))
+
+    def sizes(self, rows: Array) -> Array:
+        return self.collect(rows, lambda corpus, contents: corpus.catalog.sizes(contents))
+
+    def subject(self, row: int) -> Subject | None:
+        jpeg = self.corpora[self._origins[row]].catalog.thumbnail(self._contents[row])
+        return Subject(from_jpeg(jpeg)) if jpeg else None
+
+    def measure(
+        self, stage: str, pairs: Array, work: Callable[[Array], Array], step: int = PAIRS
+    ) -> Array:
+        """``work`` on each batch of pairs, on all cores. It gives one value for each pair."""
+        workers = default_workers()
+        values: list[Array] = []
+        with ThreadPoolExecutor(workers) as threads:
+            for number, share in enumerate(chunks(pairs, 4 * workers * step)):
+                self.progress(Progress(stage, number * 4 * workers * step, len(pairs)))
+                values += threads.map(work, chunks(share, step))
+        return np.concatenate(values)
+
+    def confirmed(
+        self, stage: str, pairs: Array, test: Callable[[Subject, Subject], bool]
+    ) -> list[list[int]]:
+        """The pairs whose thumbnails pass the test."""
+
+        def holds(pair: Array) -> bool:
+            first, second = map(self.subject, pair)
+            return bool(first and second and test(first, second))
+
+        passed = self.measure(stage, pairs, lambda some: np.array([*map(holds, some)], bool), 8)
+        return pairs[passed].tolist()
