@@ -79,14 +79,32 @@ def test_copies_never_straddle_a_split(samples, tmp_path):
     collection = Collection(tmp_path, model="none")
     collection.update()
     collection.label(from_folders=True)
-    truth = GroundTruth.of(collection.labels())
-    for training in truth.splits(collection._corpus, 5, 0):
+    truth = GroundTruth.of(collection.labels()).splittable(collection._corpus)
+    for training in truth.splits(5, 0):
         chosen = [
             label.path.with_suffix("")
             for label, used in zip(truth.labels, training, strict=True)
             if used
         ]
         assert len(chosen) == 2 * len(set(chosen)) == 16
+
+
+def test_a_class_of_copies_is_left_out_and_named(samples, tmp_path):
+    for name in "cat", "coffee":
+        shutil.copytree(samples / name, tmp_path / name)
+    (tmp_path / "same").mkdir()
+    for quality in 60, 70, 80, 90:
+        rocket = Image.open(samples / "rocket" / "0.jpg")
+        rocket.save(tmp_path / "same" / f"{quality}.jpg", quality=quality)
+    collection = Collection(tmp_path, model="none")
+    collection.update()
+    evaluation = collection.evaluate(method="svm")
+    assert list(evaluation["svm"].per_class) == ["cat", "coffee"]
+    assert "mostly copies: same" in evaluation.method
+    shutil.rmtree(tmp_path / "cat")
+    collection.update()
+    with pytest.raises(LookalikeError, match=r"besides copies.*'same' has 1"):
+        collection.evaluate(method="svm")
 
 
 @pytest.mark.parametrize(

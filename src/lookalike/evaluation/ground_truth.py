@@ -1,8 +1,8 @@
 """Which class each image is in, and how the classes are split for training."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class GroundTruth:
     names: list[str]
     contents: Array
     classes: Array
+    original: dict[int, int] = field(default_factory=dict)
+    """For each content that has copies, the one that stands for them all."""
+    left_out: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, labels: Sequence[Label]) -> "GroundTruth":
@@ -46,31 +49,38 @@ class GroundTruth:
         number = {name: place for place, name in enumerate(names)}
         classes = np.array([number[label.category] for label in kept])
         truth = cls(kept, names, np.array([label.id for label in kept]), classes)
-        truth._require(Counter(classes.tolist()), 2, "so that a query has a match")
+        truth._require(classes, 2, "so that a query has a match")
         return truth
 
-    def splits(self, corpus: Corpus, count: int, seed: int) -> list[Array]:
-        """Masks of half of each class, for training. Copies of one picture stay on one side."""
-        groups = np.arange(len(self.contents))
-        row_of = {content: row for row, content in enumerate(self.contents.tolist())}
-        for copies in same_pictures(corpus.only(self.contents)):
-            rows = [row_of[content] for content in copies]
-            groups[rows] = min(rows)
-        firsts = np.unique(groups)
+    def splittable(self, corpus: Corpus) -> "GroundTruth":
+        """With its copies known, and without the classes that hold little but copies."""
         purpose = "so that the SVM can train on half (--method auto needs only two)"
-        self._require(Counter(self.classes[firsts].tolist()), LEAST_TO_SPLIT, purpose)
+        self._require(self.classes, LEAST_TO_SPLIT, purpose)
+        copies = same_pictures(corpus.only(self.contents))
+        original = {content: same[0] for same in copies for content in same}
+        is_original = [original.get(content, content) == content for content in self.contents]
+        counts = np.bincount(self.classes[is_original], minlength=len(self.names))
+        left_out = [name for name, n in zip(self.names, counts, strict=True) if n < LEAST_TO_SPLIT]
+        if len(self.names) - len(left_out) < 2:
+            self._require(self.classes[is_original], LEAST_TO_SPLIT, f"besides copies, {purpose}")
+        kept = GroundTruth.of([label for label in self.labels if label.category not in left_out])
+        return replace(kept, original=original, left_out=left_out)
+
+    def splits(self, count: int, seed: int) -> list[Array]:
+        """Masks of half of each class, for training. Copies of one picture stay on one side."""
+        pictures = np.array([self.original.get(c, c) for c in self.contents.tolist()])
+        firsts = np.sort(np.unique(pictures, return_index=True)[1])
         random, masks = np.random.default_rng(seed), []
         for _ in range(count):
             shuffled = random.permutation(firsts)
             members = [shuffled[self.classes[shuffled] == c] for c in range(len(self.names))]
-            masks.append(np.isin(groups, np.concatenate([m[: len(m) // 2] for m in members])))
+            chosen = np.concatenate([rows[: len(rows) // 2] for rows in members])
+            masks.append(np.isin(pictures, pictures[chosen]))
         return masks
 
-    def _require(self, counts: Counter[int], least: int, purpose: str) -> None:
-        if few := [
-            f"{name!r} has {counts[c]}" for c, name in enumerate(self.names) if counts[c] < least
-        ]:
+    def _require(self, classes: Array, least: int, purpose: str) -> None:
+        counts = zip(self.names, np.bincount(classes, minlength=len(self.names)), strict=True)
+        if few := [f"{name!r} has {count}" for name, count in counts if count < least]:
             raise LookalikeError(
-                f"Too few images: each class needs {least} different ones {purpose}, "
-                f"and {', '.join(few[:5])}."
+                f"Too few images: each class needs {least} {purpose}, and {', '.join(few[:5])}."
             )

@@ -122,8 +122,10 @@ def evaluate(
     require_positive("splits", splits)
     for aspect, method in product(by, methods):
         check_choices(aspect, method)
-    nothing = np.zeros(len(truth.contents), bool)
-    masks = truth.splits(corpus, splits, seed) if "svm" in methods else [nothing]
+    masks = [np.zeros(len(truth.contents), bool)]
+    if "svm" in methods:
+        truth = truth.splittable(corpus)
+        masks = truth.splits(splits, seed)
 
     def trial(training: Array, method: str, aspect: str) -> Trial:
         labels = [label for label, chosen in zip(truth.labels, training, strict=True) if chosen]
@@ -135,6 +137,7 @@ def evaluate(
         return Trial(truth, corpus.only(held_out), queries, method, aspect, classifier)
 
     evaluation = Evaluation()
+    evaluation.left_out = truth.left_out
     for aspect in dict.fromkeys(by):
         for method in dict.fromkeys(methods):
             result = _summarise(truth, (trial(mask, method, aspect) for mask in masks), progress)

@@ -1,6 +1,7 @@
 """What an evaluation finds."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,14 +45,18 @@ class Result:
 class Evaluation(dict[str, Result]):
     """Results by method, or by ``method/descriptors`` when several descriptors are compared."""
 
+    left_out: Sequence[str] = ()
+    """Classes with too few different pictures to be split."""
+
     @property
     def method(self) -> str:
         """How the figures were measured, in a sentence."""
         first = next(iter(self.values()))
         splits = f" in {first.splits} held-out halves (± is their spread)" * (first.splits > 1)
+        few = f" Classes left out, being mostly copies: {', '.join(self.left_out)}."
         return (
             f"{first.queries:,} queries from {len(first.per_class)} classes{splits}. "
-            "Each query is left out of its own results."
+            f"Each query is left out of its own results.{few * bool(self.left_out)}"
         )
 
     def summary(self) -> tuple[list[str], list[list[str]]]:

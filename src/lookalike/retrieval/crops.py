@@ -22,9 +22,11 @@ from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES
 # A source is looked for among this many neighbours, by vectors cut to this length. More of either
 # finds smaller crops, more slowly.
 NEIGHBOURS, PROJECTED, LEAST_COSINE = 24, 192, 0.2
-# Of those, this many go on, if one of their windows is this like the crop.
-TRIES, LEAST_LIKENESS = 2, 0.75
-# Lower sends more pairs to be aligned, which costs ten times as much. Higher loses small crops.
+# Of those, the two with the likest window go on, if it reaches the first likeness. Among many
+# look-alikes the source may come later, so all that reach the second go on too.
+TRIES, LEAST_LIKENESS, STRONG_LIKENESS = 2, 0.75, 0.92
+# The two whose sketches fit best are aligned, which costs ten times as much as fitting, if they
+# reach this. Higher loses small crops.
 LEAST_FIT = 0.7
 # A crop's detail agrees this well with its source's, and this share of it lies on the source.
 AGREEMENT, INSIDE = 0.85, 0.97
@@ -35,11 +37,17 @@ SMALLEST, LARGEST = 0.09, 0.97
 def find_crops(pool: Pool) -> list[list[int]]:
     pairs = crop_candidates(pool)
     likeness = pool.measure("Comparing regions", pairs, partial(_window_likeness, pool), 256)
-    order = np.argsort(-likeness)
-    order = order[(places_in_group(pairs[order, 0]) < TRIES) & (likeness[order] > LEAST_LIKENESS)]
-    pairs = pairs[np.sort(order)]
-    fits = pool.measure("Comparing sketches", pairs, partial(_fit, pool))
-    return pool.confirmed("Checking crops", pairs[fits > LEAST_FIT], _is_crop)
+    pairs = pairs[_leading(pairs, likeness, LEAST_LIKENESS) | (likeness > STRONG_LIKENESS)]
+    fits = pool.measure("Comparing sketches", pairs, partial(_fit, pool), 32)
+    return pool.confirmed("Checking crops", pairs[_leading(pairs, fits, LEAST_FIT)], _is_crop)
+
+
+def _leading(pairs: Array, scores: Array, least: float) -> Array:
+    """A mask of each crop's best few pairs."""
+    order = np.argsort(-scores)
+    is_leading = np.empty(len(pairs), bool)
+    is_leading[order] = places_in_group(pairs[order, 0]) < TRIES
+    return is_leading & (scores > least)
 
 
 def crop_candidates(pool: Pool) -> Array:

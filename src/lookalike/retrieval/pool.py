@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lookalike.arrays import Array, chunks
 from lookalike.images import sketch
@@ -14,8 +15,6 @@ from lookalike.retrieval.proposals import Subject
 from lookalike.search.corpus import Corpus
 
 CHUNK = 4096
-# Pairs go to the threads this many at a time. More hold more memory, and delay Ctrl-C.
-PAIRS = 64
 
 
 class Pool:
@@ -72,13 +71,11 @@ class Pool:
         jpeg = self.corpora[self._origins[row]].catalog.thumbnail(self._contents[row])
         return Subject(from_jpeg(jpeg)) if jpeg else None
 
-    def measure(
-        self, stage: str, pairs: Array, work: Callable[[Array], Array], step: int = PAIRS
-    ) -> Array:
-        """``work`` on each batch of pairs, on all cores. It gives one value for each pair."""
+    def measure(self, stage: str, pairs: Array, work: Callable[[Array], Array], step: int) -> Array:
+        """``work`` on ``step`` pairs at a time, on all cores. It gives a value for each pair."""
         workers = default_workers()
         values: list[Array] = []
-        with ThreadPoolExecutor(workers) as threads:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as threads:
             for number, share in enumerate(chunks(pairs, 4 * workers * step)):
                 self.progress(Progress(stage, number * 4 * workers * step, len(pairs)))
                 values += threads.map(work, chunks(share, step))
