@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 
-import imagehash
-import numpy as np
 from PIL import Image
 
 from benchmarks.crops import cut
 from benchmarks.harness import Figure, generated, images, indexed, seconds
+from benchmarks.usual import phash_pairs
 
 EACH = 60
 KINDS = ("identical", "re-encoded", "resized", "turned", "mirrored", "cropped")
-PHASH_BITS = 10  # imagededup's default threshold.
 
 
 def sources() -> list[Path]:
@@ -44,12 +42,7 @@ def pairs_of(groups: Iterable[Iterable[Path]]) -> set[frozenset[Path]]:
 
 
 def by_phash(paths: list[Path]) -> set[frozenset[Path]]:
-    codes = np.array([int(str(imagehash.phash(Image.open(path))), 16) for path in paths], np.uint64)
-    return pairs_of(
-        (paths[row], paths[other])
-        for row, code in enumerate(codes)
-        for other in np.flatnonzero(np.bitwise_count(codes[:row] ^ code) <= PHASH_BITS)
-    )
+    return pairs_of((paths[row], paths[other]) for row, other in phash_pairs(paths))
 
 
 def run() -> Iterator[Figure]:

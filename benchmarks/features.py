@@ -1,13 +1,21 @@
-"""Every feature through Python, HTTP and the command line, on a small and a large collection.
+"""Every feature through the command line, Python and HTTP, beside rclip or a plain script.
 
-The small one is the sample collection, and the large one 4,000 seeded crops of the labelled sets.
+The small collection is the sample one, and the large one 4,000 seeded crops of the labelled sets.
+Each figure is the peer's time over ours, as whole processes.
 """
 
 import random
+import sys
+import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import httpx
+
+from benchmarks import peers, usual
 from benchmarks.api import client, server
 from benchmarks.crops import cut
 from benchmarks.harness import (
@@ -21,131 +29,179 @@ from benchmarks.harness import (
     scratch,
     seconds,
 )
+from benchmarks.indexing import index_afresh
 from examples import sample_collection
 from lookalike import Collection, Region
 from lookalike.images.thumbnails import to_jpeg
 
-LARGE = 4000
+LARGE, LABELS = 4000, 50
 BOX = (10, 10, 40, 30)
 
 
+class Peer(NamedTuple):
+    name: str
+    process: float
+    within: float
+    """Seconds inside a running process, to set beside Python and HTTP."""
+
+
 def make_large(folder: Path) -> None:
-    dice, sources = random.Random(0), images(*LABELLED)
+    dice, sources = random.Random(1), images(*LABELLED)
     for number in range(LARGE):
         source = dice.choice(sources)
-        (folder / source.parts[-3]).mkdir(exist_ok=True)
-        (folder / source.parts[-3] / f"{number}.jpg").write_bytes(
-            cut(source, dice, (0.5, 0.9)).jpeg
+        path = folder / source.parts[-3] / f"{number}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(cut(source, dice, (0.5, 0.9)).jpeg)
+
+
+def quickest(clock: Callable[[], float]) -> float:
+    """The best of three runs, or the only one if it takes more than a few seconds."""
+    first = clock()
+    return first if first > 3 else min(first, clock(), clock())
+
+
+def figure(name: str, process: float, python: float, http: float, peer: Peer) -> Figure:
+    times = process, python, http, peer.process, peer.within
+    note = "command {}, Python {}, HTTP {} ms. {name}: {} as a process, {} within one".format(
+        *(f"{1000 * t:,.0f}" if t > 0.00995 else f"{1000 * t:.2g}" for t in times), name=peer.name
+    )
+    return Figure(name, peer.process / process, "×", note=note)
+
+
+def update_over_http(api: httpx.Client) -> None:
+    api.post("update", json={}).raise_for_status()
+    while (status := api.get("status").json())["indexing"]["running"]:
+        time.sleep(0.1 if status["indexing"]["total"] else 0.002)
+
+
+class Bench:
+    """One collection, with its server, and its peers' indexes."""
+
+    def __init__(self, photos: Collection, kit: Path, stack: ExitStack) -> None:
+        self.photos, self.kit, self.count = photos, kit, f"{photos.status().images:,}"
+        self.api = stack.enter_context(client(stack.enter_context(server(photos, "--no-update"))))
+
+    def rclip(self, query: Path, *options: object) -> Peer:
+        asked = self.photos.folder, self.kit / "rclip", query, *options
+        return Peer("rclip", quickest(partial(peers.rclip, *asked)), peers.rclip_within(*asked))
+
+    def usual(self, script: Callable[[Path], object]) -> Peer:
+        line = sys.executable, "-m", usual.__name__, script.__name__, self.kit
+        within = quickest(partial(seconds, partial(script, self.kit)))
+        return Peer(script.__doc__, quickest(partial(command, *line)), within)
+
+    def line(self, verb: str, *words: object) -> list[object]:
+        return [*LOOKALIKE, verb, self.photos.folder, *words, "--index", self.photos.status().index]
+
+    def request(self, path: str, **body: object) -> Callable[[], object]:
+        method = "POST" if body else "GET"
+        return lambda: self.api.request(method, path, json=body or None).raise_for_status()
+
+    def measure(
+        self, name: str, words: list, call: Callable, request: Callable, peer: Peer, best=quickest
+    ) -> Figure:
+        process = best(
+            partial(command, *self.line(*words), *["--no-update"] * (words != ["index"]))
         )
+        python, http = (best(partial(seconds, work)) for work in (call, request))
+        return figure(f"{name}, {self.count}", process, python, http, peer)
+
+    def search(self, name: str, words: list, peer: Peer, **asked: tuple[Any, Any]) -> Figure:
+        """Each keyword has its value for Python and for HTTP."""
+        python, http = ({key: pair[side] for key, pair in asked.items()} for side in (0, 1))
+        call = partial(self.photos.search, **python)
+        return self.measure(name, ["search", *words], call, self.request("search", **http), peer)
 
 
 def run() -> Iterator[Figure]:
-    for folder in generated("samples", sample_collection.make), generated("large", make_large):
-        yield from timings(indexed(folder))
+    for folder in generated("samples", sample_collection.make), generated("crops", make_large):
+        photos = indexed(folder)
+        for part in photos.subfolders():
+            photos.label(part.name, photos.within(part).entries(limit=LABELS))
+        with scratch() as kit, ExitStack() as stack:
+            bench, crop = Bench(photos, kit, stack), kit / "crop.jpg"
+            crop.write_bytes(to_jpeg(photos.picture(photos.entries()[0]).pixels[5:-5, 5:-5], 80))
+            labels = {label.path: label.category for label in photos.labels()}
+            usual.prepare(kit, *photos.vectors(), labels, crop)
+            yield from indexing(bench, crop)
+            yield from searching(bench, crop)
+            yield from teaching(bench)
+            reader = Bench(indexed(folder, model="siglip2-base"), kit, stack)
+            peer = bench.rclip(crop, "-n")._replace(name="rclip, by an image")
+            yield reader.search("`search --text`", ["--text=a bus"], peer, text=("a bus",) * 2)
 
 
-def timings(photos: Collection) -> Iterator[Figure]:
-    entries = [entry for entry in photos.entries() if entry.width > 60 and entry.height > 60]
-    for folder in photos.subfolders():
-        photos.label(folder.name, photos.within(folder).entries(limit=50))
-    a, b, c = entries[0], entries[1], entries[-1]
-    category, box = a.path.parent.name, ",".join(map(str, BOX))
-    crop = photos.picture(a).pixels[5:-5, 5:-5]
-    like, wrong = [{"id": a.id}, {"id": b.id}], [{"id": c.id}]
-    index = "--index", photos.status().index
-    with server(photos, "--no-update") as address, client(address) as api, scratch() as folder:
-        (outside := folder / "crop.jpg").write_bytes(to_jpeg(crop, 80))
-        upload = {
-            "id": api.post("/uploads", content=outside.read_bytes()).raise_for_status().json()["id"]
-        }
+def indexing(bench: Bench, query: Path) -> Iterator[Figure]:
+    folder = bench.photos.folder
+    theirs = peers.rclip(folder, bench.kit / "rclip", query)
+    python = seconds(Collection(folder, index=bench.kit / "python").update)
+    empty = Collection(folder, index=bench.kit / "http")
+    with server(empty, "--no-update") as address, client(address) as api:
+        http = seconds(partial(update_over_http, api))
+    peer = Peer("rclip", theirs, theirs - bench.rclip(query, "-n").process)
+    yield figure(f"`index`, {bench.count}", index_afresh(folder), python, http, peer)
+    again, peer = partial(update_over_http, bench.api), bench.rclip(query)
+    yield bench.measure("`index`, unchanged", ["index"], bench.photos.update, again, peer)
+    peer = bench.usual(usual.read_labels)
+    yield bench.measure("`status`", ["status"], bench.photos.status, bench.request("status"), peer)
 
-        def ask(path: str, **body: object) -> Callable[[], object]:
-            return lambda: api.request(
-                "POST" if body else "GET", path, json=body or None
-            ).raise_for_status()
 
-        features = {
-            "status": (photos.status, ask("/status"), ["status"]),
-            "search": (
-                lambda: photos.search(a),
-                ask("/search", images=like[:1]),
-                ["search", a.path],
-            ),
-            "search, outside image": (
-                lambda: photos.search(outside),
-                ask("/search", images=[upload]),
-                ["search", outside],
-            ),
-            "search --by color": (
-                lambda: photos.search(a, by="color"),
-                ask("/search", images=like[:1], by="color"),
-                ["search", a.path, "--by=color"],
-            ),
-            "feedback": (
-                lambda: photos.search([a, b], unlike=c),
-                ask("/search", images=like, unlike=wrong),
-                ["search", a.path, b.path, "--not", c.path],
-            ),
-            "search, region": (
-                lambda: photos.search(Region(a, BOX)),
-                ask("/search", images=[{"id": a.id, "box": BOX}]),
-                ["search", f"{a.path}@{box}"],
-            ),
-            "search --category": (
-                lambda: photos.search(category=category),
-                ask("/search", category=category),
-                ["search", "--category", category],
-            ),
-            **{
-                f"search --method {m}": (
-                    lambda m=m: photos.search(a, method=m),
-                    ask("/search", images=like[:1], method=m),
-                    ["search", a.path, "--method", m],
-                )
-                for m in ("svm", "quiptree")
-            },
-            "locate": (
-                lambda: photos.locate(outside),
-                ask("/locate", image=upload),
-                ["locate", outside],
-            ),
-            "label": (
-                lambda: photos.label(category, a),
-                ask("/labels", category=category, images=like[:1]),
-                ["label", category, a.path],
-            ),
-            "labels": (photos.labels, ask("/labels"), ["labels"]),
-            "train": (photos.train, ask("/train", by="all"), ["train"]),
-            "classify": (photos.classify, ask("/classify"), ["classify"]),
-            "evaluate --method nearest": (
-                lambda: photos.evaluate(method="nearest"),
-                ask("/evaluate", method=["nearest"]),
-                ["evaluate", "--method=nearest"],
-            ),
-            "duplicates": (photos.duplicates, ask("/duplicates"), ["duplicates"]),
-        }
-        count = f"{photos.status().images:,}"
-        for name, (call, request, (verb, *words)) in features.items():
-            line = *LOOKALIKE, verb, photos.folder, *words, *index, "--no-update"
-            python, http, process = (
-                quickest(work) * 1000 for work in (call, request, partial(command, *line))
-            )
-            yield Figure(
-                f"`{name}`, {count}",
-                python,
-                "ms",
-                note=f"HTTP {http:,.0f} ms; command {process:,.0f} ms",
-            )
-    process = quickest(partial(command, *LOOKALIKE, "index", photos.folder, *index)) * 1000
-    yield Figure(
-        f"`index`, unchanged, {count}",
-        quickest(photos.update) * 1000,
-        "ms",
-        note=f"command {process:,.0f} ms",
+def searching(bench: Bench, crop: Path) -> Iterator[Figure]:
+    photos = bench.photos
+    a, b, *_, c = (entry for entry in photos.entries() if min(entry.width, entry.height) > 60)
+    upload = {"id": bench.api.post("uploads", content=crop.read_bytes()).json()["id"]}
+    one, category = (a, [{"id": a.id}]), a.path.parent.name
+    plain = bench.rclip(crop, "-n")
+
+    yield bench.search("`search`", [a.path], bench.rclip(a.path, "-n"), images=one)
+    yield bench.search("`search`, outside image", [crop], plain, images=(crop, [upload]))
+    region = Region(a, BOX), [{"id": a.id, "box": BOX}]
+    peer = plain._replace(name="rclip, by the crop")
+    yield bench.search("`search`, region", [f"{a.path}@10,10,40,30"], peer, images=region)
+    for option, value, script in (
+        ("by", "color", usual.by_colour),
+        ("method", "svm", usual.decide),
+        ("method", "quiptree", usual.scan),
+    ):
+        words, choice = [a.path, f"--{option}={value}"], {option: (value, value)}
+        name = f"`search --{option} {value}`"
+        yield bench.search(name, words, bench.usual(script), images=one, **choice)
+
+    words = [a.path, b.path, "--not", c.path]
+    like, unlike = [{"id": a.id}, {"id": b.id}], [{"id": c.id}]
+    peer = bench.rclip(a.path, "-n", "--add", b.path, "--subtract", c.path)
+    yield bench.search("Feedback", words, peer, images=([a, b], like), unlike=(c, unlike))
+    call = partial(photos.suggest, [a, b], unlike=c)
+    request = bench.request("suggest", images=like, unlike=unlike)
+    yield bench.measure("`search --suggest`", ["search", *words, "--suggest"], call, request, peer)
+    members = [f"--add={label.path}" for label in photos.labels(category)[1:]]
+    words, peer = ["--category", category], bench.rclip(a.path, "-n", *members)
+    yield bench.search("`search --category`", words, peer, category=(category, category))
+
+    call, request = partial(photos.locate, crop), bench.request("locate", image=upload)
+    yield bench.measure("`locate`", ["locate", crop], call, request, bench.usual(usual.locate))
+    request, peer = bench.request("duplicates"), bench.usual(usual.phash)
+    yield bench.measure(  # Timed once, since a running process remembers the groups.
+        "`duplicates`", ["duplicates"], photos.duplicates, request, peer, lambda clock: clock()
     )
 
 
-def quickest(work: Callable[[], object]) -> float:
-    """The best of three runs, or the only one if it takes more than a few seconds."""
-    first = seconds(work)
-    return first if first > 3 else min(first, seconds(work), seconds(work))
+def teaching(bench: Bench) -> Iterator[Figure]:
+    photos, request = bench.photos, bench.request
+    first = photos.entries(limit=1)[0]
+    category = first.path.parent.name
+    label = request("labels", category=category, images=[{"id": first.id}])
+    evaluate = partial(photos.evaluate, method="nearest"), request("evaluate", method=["nearest"])
+    for words, call, over_http, script in (
+        (
+            ["label", category, first.path],
+            partial(photos.label, category, first),
+            label,
+            usual.write_label,
+        ),
+        (["labels"], photos.labels, request("labels"), usual.read_labels),
+        (["train"], photos.train, request("train", by="all"), usual.train),
+        (["classify"], photos.classify, request("classify"), usual.decide),
+        (["evaluate", "--method=nearest"], *evaluate, usual.evaluate),
+    ):
+        yield bench.measure(f"`{words[0]}`", words, call, over_http, bench.usual(script))
