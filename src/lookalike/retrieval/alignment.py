@@ -29,6 +29,8 @@ CERTAIN = 0.93
 POLISH_AREAS = 1200, 8000
 # Only a placement that agrees this well after the first polish gets the second.
 WORTH_POLISHING = 0.3
+# Polishing may stretch one direction this much. More lets it bend other pictures into a match.
+MOST_STRETCH = 1.1
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def polish(part: Subject, scene: Subject, match: Match, area: int) -> Match:
         return match
     placement = chain(match.placement, to_overlay, inverse(nudge), inverse(to_overlay))
     stretches = np.linalg.svd(placement[:, :2], compute_uv=False)
-    better = judge(part, scene, placement) if stretches[0] < 1.1 * stretches[1] else None
+    better = judge(part, scene, placement) if stretches[0] < MOST_STRETCH * stretches[1] else None
     return better if better and better.agreement > match.agreement else match
 
 

@@ -36,7 +36,8 @@ SMALLEST, LARGEST = 0.09, 0.97
 
 def find_crops(pool: Pool) -> list[list[int]]:
     pairs = crop_candidates(pool)
-    likeness = pool.measure("Comparing regions", pairs, partial(_window_likeness, pool), 256)
+    pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]  # So that each source is read once.
+    likeness = _window_likeness(pool, pairs)
     pairs = pairs[_leading(pairs, likeness, LEAST_LIKENESS) | (likeness > STRONG_LIKENESS)]
     fits = pool.measure("Comparing sketches", pairs, partial(_fit, pool), 32)
     return pool.confirmed("Checking crops", pairs[_leading(pairs, fits, LEAST_FIT)], _is_crop)
@@ -70,16 +71,24 @@ def _window_likeness(pool: Pool, pairs: Array) -> Array:
     blocks = choose_blocks("all", pool.neural_width, regions=True)
     typical, gain = fixed_scaling(blocks)
 
-    def read(corpus: Corpus, contents: Array) -> Array:
+    def leaves_of(corpus: Corpus, contents: Array) -> Array:
         leaves = corpus.leaves(corpus.images_of(contents))[0]
         values = (gather(LEAF_WINDOWS.features(leaves), blocks) - typical) * gain
         return values.reshape(len(contents), LEAVES, len(gain))
 
-    rows, places = np.unique(pairs, return_inverse=True)
-    leaves, (parts, scenes) = pool.collect(rows, read), places.reshape(-1, 2).T
-    # A window is a sum of leaves, so its products follow from theirs.
-    products = np.einsum("nld,nd->nl", leaves[scenes], unit(leaves.mean(axis=1))[parts])
-    return (products @ RECTANGLES.pooling.T / RECTANGLES.lengths(leaves)[scenes]).max(axis=1)
+    def whole_of(corpus: Corpus, contents: Array) -> Array:
+        return unit(leaves_of(corpus, contents).mean(axis=1)).astype(np.float16)
+
+    def compare(some: Array) -> Array:
+        scenes, places = np.unique(some[:, 1], return_inverse=True)
+        leaves, own = pool.collect(scenes, leaves_of), wholes[np.searchsorted(parts, some[:, 0])]
+        # A window is a sum of leaves, so its products follow from theirs.
+        products = np.einsum("nld,nd->nl", leaves[places], own.astype(np.float32))
+        return (products @ RECTANGLES.pooling.T / RECTANGLES.lengths(leaves)[places]).max(axis=1)
+
+    parts = np.unique(pairs[:, 0])
+    wholes = pool.collect(parts, whole_of)
+    return pool.measure("Comparing regions", pairs, compare, 256)
 
 
 def _fit(pool: Pool, pairs: Array) -> Array:

@@ -14,7 +14,7 @@ from lookalike.progress import OnProgress, Progress, ignore
 from lookalike.retrieval.proposals import Subject
 from lookalike.search.corpus import Corpus
 
-CHUNK = 4096
+CHUNK = 1024
 
 
 class Pool:

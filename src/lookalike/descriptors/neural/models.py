@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 DEFAULT_MODEL = "dinov2-small"
 NO_MODEL = "none"
-WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
+WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.model"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ MODELS = {
             "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
             {
                 WEIGHTS: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
-                TOKENIZER: "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+                TOKENIZER: "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2",
             },
             width=768,
             side=224,

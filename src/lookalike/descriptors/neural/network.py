@@ -41,16 +41,15 @@ class Network:
 
 class TextNetwork:
     def __init__(self, graph: Path | bytes, tokenizer: Path) -> None:
-        from tokenizers import Tokenizer
+        from sentencepiece import SentencePieceProcessor
 
         self._session = _open_session(graph)
-        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+        self._tokenizer = SentencePieceProcessor(model_proto=tokenizer.read_bytes())
 
     def run(self, words: str) -> Array:
         """A unit vector, comparable with the image tower's embedding."""
         ids = np.zeros(self._session.get_inputs()[0].shape, np.int64)
-        *tokens, end = (token for token in self._tokenizer.encode(words.lower()).ids if token)
-        tokens = [*tokens[: ids.size - 1], end]
+        tokens = [*self._tokenizer.encode(words.lower())[: ids.size - 1], self._tokenizer.eos_id()]
         ids[0, : len(tokens)] = tokens
         return unit(self._session.run(None, {"input": ids})[0][0, 0])
 
