@@ -1,9 +1,10 @@
 """A FAISS index over views, for collections that are too large to scan."""
 
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -35,6 +36,7 @@ class ApproximateIndex:
     covered: Array
     """By view id: whether the index holds it."""
     trained_on: int
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @classmethod
     def train(
@@ -76,7 +78,9 @@ class ApproximateIndex:
         options.nprobe = min(self.index.nlist, max(8, round(self.index.nlist * share_read)))
         if allowed is not None:
             options.sel = selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))  # noqa: F841
-        scores, views = self.index.search(directions @ self.projection, count, params=options)
+        with self._lock:
+            self.index.nprobe = options.nprobe  # FAISS 1.10 scores wrongly if the two differ.
+            scores, views = self.index.search(directions @ self.projection, count, params=options)
         return views[views >= 0], scores[views >= 0]
 
     def save(self, path: Path) -> None:
