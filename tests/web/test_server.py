@@ -4,14 +4,17 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
-from lookalike import LookalikeError
+from lookalike import Collection, LookalikeError
+from lookalike.progress import Progress
 from lookalike.web import server
 
 
@@ -53,3 +56,23 @@ def test_a_taken_port_is_an_error_only_if_it_was_asked_for(photos, serve, monkey
         assert serve(photos, port=None).get("/api/status").json()["images"] == 96
         with pytest.raises(LookalikeError, match="Choose another --host or --port"):
             serve(photos, port=port)
+
+
+def test_stopping_ends_a_long_request_with_a_sentence(photos):
+    started = threading.Event()
+
+    class Endless(Collection):
+        def duplicates(self, *, against, progress):
+            started.set()
+            for done in range(3000):
+                progress(Progress("Pairing", done, None))
+                time.sleep(0.01)
+            return []
+
+    with ThreadPoolExecutor() as threads:
+        endless = Endless(photos.folder, index=photos.status().index)
+        with server.running(endless, update=False) as address:
+            url = f"{address.origin}/api/duplicates?token={address.token}"
+            reply = threads.submit(httpx.get, url, trust_env=False, timeout=60)
+            assert started.wait(30)
+        assert reply.result().json() == {"detail": "The server is stopping."}

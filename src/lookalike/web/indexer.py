@@ -15,10 +15,10 @@ class _Stopped(Exception):
 
 
 class Indexer:
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, stopping: threading.Event) -> None:
         self.state = Indexing(running=False)
         self._collection = collection
-        self._lock, self._stopping = threading.Lock(), threading.Event()
+        self._lock, self._stopping = threading.Lock(), stopping
         self._thread: threading.Thread | None = None
 
     def start(self, **options: Any) -> None:

@@ -1,6 +1,7 @@
 """What one server serves, and the only way from a request's ids to files."""
 
 import os
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from fastapi import Depends, Request
 
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError, UsageError
+from lookalike.progress import Progress
 from lookalike.search.query import Region
 from lookalike.store.records import Entry
 from lookalike.web.indexer import Indexer
@@ -24,8 +26,16 @@ class NotFoundError(LookalikeError):
 class Served:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self.indexer = Indexer(collection)
+        self.stopping = threading.Event()
+        self.indexer = Indexer(collection, self.stopping)
         self.uploads = Uploads()
+        self.comparing = threading.Lock()
+        """Requests for duplicates take turns, so that a reload waits for the first one's answer."""
+
+    def carry_on(self, _: Progress) -> None:
+        """As the ``progress`` of a long request, it ends that request when the server stops."""
+        if self.stopping.is_set():
+            raise LookalikeError("The server is stopping.")
 
     def close(self) -> None:
         self.indexer.stop()

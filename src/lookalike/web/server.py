@@ -91,6 +91,7 @@ def running(
         try:
             yield Address(_origin(listener), token)
         finally:
+            served.stopping.set()
             server.should_exit = True
             thread.join()
 

@@ -63,7 +63,7 @@ def classify(
     """For each file, the categories that fit it; or one category's members, the surest first."""
     found = [
         s.Membership.of(row.entry, category=row.category, score=row.score, box=row.box)
-        for row in here.part(folder).classify(category=category)
+        for row in here.part(folder).classify(category=category, progress=here.carry_on)
     ]
     return listing(found, form, tables.MEMBERSHIPS)
 
@@ -71,4 +71,4 @@ def classify(
 @router.post("/evaluate")
 def evaluate(here: Here, asked: s.Evaluate) -> dict[str, Result]:
     """Measure retrieval, with the subfolders or the labels as classes."""
-    return here.collection.evaluate(**vars(asked))
+    return here.collection.evaluate(**vars(asked), progress=here.carry_on)

@@ -38,7 +38,9 @@ def duplicates(
     here: Here, folder: s.FolderKey = None, against: s.FolderKey = None, form: Format = "json"
 ) -> Response:
     """Groups of files that show one picture. With against, only those that span both folders."""
-    found = here.part(folder).duplicates(against=here.part(against) if against else None)
+    other = here.part(against) if against else None
+    with here.comparing:
+        found = here.part(folder).duplicates(against=other, progress=here.carry_on)
     groups = [
         s.Group(**group.as_json(), images=[s.Image.of(entry) for entry in group.entries])
         for group in found
