@@ -78,14 +78,10 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
 
     yield figure("Search", lambda path: collection.search(path, top=50), asked, 4)
     exact = flat.search(queries, 50)[1]
-    recalls = [
-        len(
-            {hit.path for hit in collection.search(path, method="nearest", top=50)}
-            & {paths[row] for row in best}
-        )
-        / 50
-        for path, best in zip(asked, exact, strict=True)
-    ]
+    recalls = []
+    for path, best in zip(asked, exact, strict=True):
+        found = {hit.path for hit in collection.search(path, method="nearest", top=50)}
+        recalls.append(np.mean([paths[row] in found for row in best]))
     yield Figure(f"Recall at 50, {count:,}", np.mean(recalls), at_least=0.98)
     if with_targets:
         part = collection.within("3")
@@ -104,10 +100,8 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
             asked,
             1,
         )
-        corpus, pictures = (
-            corpora(collection).current(None),
-            [decode(p).pixels for p in images("wang")[::50]],
-        )
+        corpus = corpora(collection).current(None)
+        pictures = [decode(path).pixels for path in images("wang")[::50]]
         yield figure(
             "`locate`'s shortlist",
             lambda pixels: leads.shortlist([(pixels, 0)], corpus),

@@ -72,10 +72,8 @@ def contents(random: np.random.Generator) -> Iterator[Content]:
     ]
     versions, box = corpus.describer.versions, Box(0, 0, 4000, 3000)
     while True:
-        size, (first, second) = (
-            random.geometric(1 / MEAN_EVENT),
-            random.integers(len(corpus), size=2),
-        )
+        size = random.geometric(1 / MEAN_EVENT)
+        first, second = random.integers(len(corpus), size=2)
         blend, others = random.uniform(0.55, 0.9), random.integers(len(corpus), size=(2, size))
         parts = []
         for part in real:

@@ -109,10 +109,17 @@ def test_a_search_with_feedback_imports_nothing_heavy(lookalike, photos):
     assert not imported & {"sklearn", "faiss", "matplotlib", "fastapi", "huggingface_hub", "onnx"}
 
 
-@pytest.mark.parametrize("command", [["search"], ["locate"], ["label", "pets"]])
-def test_a_mistyped_example_is_refused_before_the_first_indexing(lookalike, folder, command):
-    done = lookalike(command[0], folder, *command[1:], "dog.jpg", code=1)
-    assert "Cannot read dog.jpg" in done.stderr
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["search", ".", "dog.jpg"], "Cannot read dog.jpg"),
+        (["locate", ".", "dog.jpg"], "Cannot read dog.jpg"),
+        (["label", ".", "pets", "dog.jpg"], "Cannot read dog.jpg"),
+        (["search", ".", "--text", "a dog"], "--model siglip2-base"),
+    ],
+)
+def test_a_hopeless_query_is_refused_before_indexing(lookalike, folder, arguments, message):
+    assert message in lookalike(*arguments, cwd=folder, code=1).stderr
     assert lookalike.json("status", folder)["images"] == 0
 
 

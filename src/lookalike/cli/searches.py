@@ -11,6 +11,8 @@ from lookalike.cli import options as o
 from lookalike.cli.bar import progress_bar
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat, note, place, print_json
+from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.neural.models import DEFAULT_MODEL
 from lookalike.errors import UsageError
 from lookalike.search.examples import Image
 from lookalike.search.hits import Hits
@@ -41,6 +43,8 @@ def search(
     usual = {"method": "auto", "pattern": False, "min_score": None}
     if suggest and {name: query.pop(name) for name in usual} != usual:
         raise UsageError("--suggest takes none of --method, --pattern and --min-score.")
+    if query["text"] is not None:  # Said before an update that would not help.
+        Describer(target.model or target.as_it_is().status().model or DEFAULT_MODEL).reader()
     collection = target.refreshed(query["images"] + query["unlike"])
     _show(collection.suggest(**query) if suggest else collection.search(**query), form, sheet)
 

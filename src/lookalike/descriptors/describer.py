@@ -45,15 +45,19 @@ class Describer:
         neural = [load_network(self.model).describe(pixels)] if self.model else []
         return [handmade.describe(pixels), *neural]
 
-    def describe_text(self, words: str) -> Array:
+    def reader(self) -> Model:
+        """The model, if it reads words."""
         if not (self.model and self.model.reads_text):
             raise LookalikeError(
                 f"This index's model ({self.model_name}) cannot read words. To add one that can, "
                 "run: lookalike index FOLDER --model siglip2-base"
             )
+        return self.model
+
+    def describe_text(self, words: str) -> Array:
         if not words.strip():
             raise UsageError("--text is empty.")
-        return load_text_network(self.model).run(words.encode(errors="replace").decode())
+        return load_text_network(self.reader()).run(words.encode(errors="replace").decode())
 
     def vectors_from(self, first: bytes, second: bytes) -> Features:
         """Whole-view features, from the bytes of the hand-made and of the neural vectors."""
