@@ -16,10 +16,13 @@ STARTED = "started"
 def main() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     import cv2
+    import onnxruntime  # noqa: F401  # These load while the supervisor is still listing files.
+    from PIL import Image
 
-    import lookalike.images.decode  # noqa: F401  # Loaded while waiting for the first tasks.
+    import lookalike.images.decode  # noqa: F401
     from lookalike.indexing.work import perform
 
+    Image.preinit()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Stopping is the supervisor's decision.
     cv2.setNumThreads(0)
     # Decoders print to both streams. Their complaints reach the user as failures instead.
