@@ -123,6 +123,15 @@ def test_a_hopeless_query_is_refused_before_indexing(lookalike, folder, argument
     assert lookalike.json("status", folder)["images"] == 0
 
 
+def test_a_glob_after_not_is_refused_rather_than_read_as_right_examples(lookalike, folder):
+    for start in ["search", ".", "rocket.jpg"], ["label", ".", "space"]:
+        done = lookalike(*start, "--not", "cat.jpg", "coffee.jpg@0,0,50,50", cwd=folder, code=2)
+        assert "--not takes one image" in done.stderr
+    hits = lookalike.json("search", ".", "--not", "cat.jpg", "coffee.jpg", cwd=folder)
+    assert hits[0]["path"] == f"{folder}/coffee.jpg"
+    assert lookalike.json("labels", folder) == []
+
+
 def test_suggest_asks_about_images_that_have_no_label_yet(lookalike, photos):
     where = photos.folder, "--index", photos.status().index
     right, wrong = (str(photos.folder / name / "0.jpg") for name in ("grass", "gravel"))

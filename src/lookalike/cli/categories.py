@@ -18,7 +18,7 @@ from lookalike.search.examples import Image
 from lookalike.store.labels import Label
 
 
-@click.command()
+@click.command(cls=o.WithExamples)
 @o.folder
 @click.argument("category", required=False)
 @o.images

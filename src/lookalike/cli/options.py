@@ -33,6 +33,19 @@ def image(text: str) -> str | Region:
     return Region(parts[1], (x, y, width, height))
 
 
+class WithExamples(click.Command):
+    """Refuses ``--not bad/*.jpg``, where every file but the first would count as right."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        following = {image(args[at + 2]) for at, word in enumerate(args[:-2]) if word == "--not"}
+        rest = super().parse_args(ctx, args)
+        right = ctx.params["images"]
+        is_only_example = len(right) == 1 and not (ctx.params["category"] or ctx.params.get("text"))
+        if following.intersection(right) and not is_only_example:
+            ctx.fail("--not takes one image. Repeat it for each, and put the right images first.")
+        return rest
+
+
 def flag(*names: str, text: str) -> Decorator:
     return click.option(*names, is_flag=True, help=text)
 

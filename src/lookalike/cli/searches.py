@@ -19,7 +19,7 @@ from lookalike.search.hits import Hits
 from lookalike.search.query import METHODS
 
 
-@click.command()
+@click.command(cls=o.WithExamples)
 @o.folder
 @o.images
 @option("--text", metavar="WORDS", help="Needs --model siglip2-base.")
