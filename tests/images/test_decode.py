@@ -154,7 +154,7 @@ def test_every_sample_format_reads(data):
     [
         ("raw/colorchart.dng", "rawpy", "raw"),
         ("dicom/CT_small.dcm", "pydicom", "dicom"),
-        ("jxl/8bit-sRGB.jxl", "imagecodecs", "jxl"),
+        ("jxl/8bit-sRGB.jxl", "pillow_jxl", "jxl"),
     ],
 )
 def test_a_missing_extra_is_named(data, monkeypatch, name, module, extra):
@@ -203,17 +203,6 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path):
         [sys.executable, "-c", script, tmp_path / "huge.png"], capture_output=True
     )
     assert b"over the limit of 256 megapixels" in done.stderr
-
-
-@pytest.mark.parametrize("size", [(64, 64), (180, 120), (700, 33)])
-def test_a_jpeg_xl_header_gives_the_size(size):
-    import imagecodecs
-
-    from lookalike.images.formats import _jpeg_xl_size
-
-    pixels = np.zeros((*size[::-1], 3), np.uint8)
-    for boxed in False, True:
-        assert _jpeg_xl_size(imagecodecs.jpegxl_encode(pixels, usecontainer=boxed)) == size
 
 
 def test_tiles_cover_the_picture_and_share_its_scaling():

@@ -9,7 +9,7 @@ from PIL import Image, UnidentifiedImageError
 
 from lookalike.arrays import Array
 from lookalike.errors import UnreadableImageError, UsageError
-from lookalike.images import formats, pillow, srgb
+from lookalike.images import formats, jpeg_xl, pillow, srgb
 from lookalike.images.files import open_file
 from lookalike.images.finishing import finish
 from lookalike.images.limits import TOO_LARGE
@@ -64,7 +64,7 @@ def _read(file: BinaryIO, head: bytes, name: str, area: int | None) -> Picture:
     if head[128:132] == b"DICM":
         image = formats.read_dicom(file)
     elif head.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
-        image = formats.read_jpeg_xl(file)
+        return jpeg_xl.read(file.read(), area)
     elif suffix(name) in RAW_SUFFIXES and not head.startswith((b"\xff\xd8", b"\x89PNG")):
         return _read_raw(file, area)
     else:

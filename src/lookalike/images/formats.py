@@ -1,7 +1,6 @@
 """Readers for what Pillow cannot read, or reads with lost bits. Each returns an 8-bit image."""
 
 import io
-import re
 import struct
 from importlib import import_module
 from types import ModuleType
@@ -21,7 +20,7 @@ DAMAGED = "the file is damaged or cut short"
 RAW_ORIENTATIONS = {3: 3, 5: 8, 6: 6}
 
 
-def _extra(module: str, kind: str, extra: str) -> ModuleType:
+def import_extra(module: str, kind: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
@@ -30,7 +29,7 @@ def _extra(module: str, kind: str, extra: str) -> ModuleType:
 
 def read_raw(file: BinaryIO, area: int | None) -> tuple[Image.Image, tuple[int, int]]:
     """A camera RAW file and its upright size. The embedded preview serves if it is large enough."""
-    rawpy = _extra("rawpy", "RAW", "raw")
+    rawpy = import_extra("rawpy", "RAW", "raw")
     with rawpy.imread(file) as raw:
         width, height, flip = raw.sizes.width, raw.sizes.height, raw.sizes.flip
         check_size(width, height)
@@ -56,7 +55,7 @@ def _raw_preview(rawpy: ModuleType, raw: Any, area: int) -> Image.Image | None:
 
 
 def read_dicom(file: BinaryIO) -> Image.Image:
-    pydicom = _extra("pydicom", "DICOM", "dicom")
+    pydicom = import_extra("pydicom", "DICOM", "dicom")
     header = pydicom.dcmread(file, stop_before_pixels=True)
     if "Rows" not in header:
         raise UnreadableImageError("this DICOM file holds no image")
@@ -66,7 +65,7 @@ def read_dicom(file: BinaryIO) -> Image.Image:
         try:
             samples = pydicom.pixels.pixel_array(file, index=0)
         except RuntimeError:
-            _extra("pylibjpeg", "Compressed DICOM", "dicom")
+            import_extra("pylibjpeg", "Compressed DICOM", "dicom")
             raise
         if header.PhotometricInterpretation == "PALETTE COLOR":
             samples = pydicom.pixels.apply_color_lut(samples, header)
@@ -75,38 +74,6 @@ def read_dicom(file: BinaryIO) -> Image.Image:
         image = from_samples(samples)
     inverted = header.PhotometricInterpretation == "MONOCHROME1"
     return image.point(lambda level: 255 - level) if inverted else image
-
-
-def read_jpeg_xl(file: BinaryIO) -> Image.Image:
-    imagecodecs = _extra("imagecodecs", "JPEG XL", "jxl")
-    data = file.read()
-    size = _jpeg_xl_size(data)
-    check_size(*size)
-    with room_for(*size):
-        samples = imagecodecs.jpegxl_decode(data)
-        return from_samples(samples[0] if samples.ndim == 4 else samples)
-
-
-def _jpeg_xl_size(data: bytes) -> tuple[int, int]:
-    """The stream's SizeHeader (ISO/IEC 18181-1), which imagecodecs does not expose."""
-    start = re.search(rb"(?s)(^|jxlc|jxlp....)\xff\x0a", data)
-    if not start:
-        raise UnreadableImageError(DAMAGED)
-    bits = int.from_bytes(data[start.end() : start.end() + 9], "little")
-
-    def take(count: int) -> int:
-        nonlocal bits
-        bits, value = divmod(bits, 1 << count)
-        return value
-
-    small = take(1)
-
-    def length() -> int:
-        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
-
-    height = length()
-    ratio = (0, 1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)[take(3)]
-    return int(height * ratio) or length(), height
 
 
 def read_bitfield_bmp(file: BinaryIO) -> Image.Image:
@@ -127,8 +94,8 @@ def read_bitfield_bmp(file: BinaryIO) -> Image.Image:
 
 def read_scientific_tiff(file: BinaryIO) -> Image.Image:
     """The first page of a TIFF file with any sample type, band count or compression."""
-    tifffile = _extra("tifffile", "Scientific TIFF", "tiff")
-    _extra("imagecodecs", "Scientific TIFF", "tiff")
+    tifffile = import_extra("tifffile", "Scientific TIFF", "tiff")
+    import_extra("imagecodecs", "Scientific TIFF", "tiff")
     with tifffile.TiffFile(file, name="image") as tiff:
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
