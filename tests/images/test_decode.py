@@ -14,6 +14,7 @@ from examples.sample_collection import photo
 from lookalike import Box
 from lookalike.errors import UnreadableImageError
 from lookalike.images.decode import decode
+from lookalike.images.names import installed_extras
 from lookalike.images.picture import WORKING_AREA
 
 CAT = np.asarray(photo("cat").resize((180, 120)))
@@ -157,8 +158,10 @@ def test_every_sample_format_reads(data):
         ("jxl/8bit-sRGB.jxl", "pillow_jxl", "jxl"),
     ],
 )
-def test_a_missing_extra_is_named(data, monkeypatch, name, module, extra):
+def test_a_missing_extra_is_named_and_noticed(data, monkeypatch, name, module, extra):
+    with_it = installed_extras()
     monkeypatch.setitem(sys.modules, module, None)
+    assert installed_extras() != with_it  # So that installing it has the file tried again.
     with pytest.raises(UnreadableImageError, match=rf'pip install "\.\[{extra}\]"'):
         decode(data / "formats" / name)
 
@@ -172,8 +175,13 @@ def test_a_truncated_file_fails(kind):
 
 @pytest.mark.parametrize(
     ("data", "reason"),
-    [(b"", "empty"), (b"<html>", "not an image"), (saved(CAT, "EPS"), "not an image")],
-    ids=["empty", "text", "postscript"],
+    [
+        (b"", "empty"),
+        (b"<html>", "not an image"),
+        (saved(CAT, "EPS"), "not an image"),
+        (b"8BPS" + struct.pack(">H6xHIIHH", 1, 3, 120, 180, 16, 3), "16-bit PSD"),
+    ],
+    ids=["empty", "text", "postscript", "deep photoshop"],
 )
 def test_other_files_fail_with_their_reason(data, reason):
     with pytest.raises(UnreadableImageError, match=reason):

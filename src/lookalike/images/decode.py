@@ -65,6 +65,8 @@ def _read(file: BinaryIO, head: bytes, name: str, area: int | None) -> Picture:
         image = formats.read_dicom(file)
     elif head.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
         return jpeg_xl.read(file.read(), area)
+    elif head.startswith(b"8BPS") and (depth := int.from_bytes(head[22:24])) > 8:
+        raise UnreadableImageError(f"it is a {depth}-bit PSD file, and only 8-bit ones are read")
     elif suffix(name) in RAW_SUFFIXES and not head.startswith((b"\xff\xd8", b"\x89PNG")):
         return _read_raw(file, area)
     else:

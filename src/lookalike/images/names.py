@@ -16,7 +16,7 @@ SYSTEM_FOLDERS = frozenset(
     {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "recycler", "recycled"}
     | {"system volume information", "lost+found", "__macosx"}
 )
-EXTRA_MODULES = ("rawpy", "pydicom", "pylibjpeg", "imagecodecs", "tifffile")
+EXTRA_MODULES = ("rawpy", "pydicom", "pylibjpeg", "pillow_jxl", "imagecodecs", "tifffile")
 
 
 def suffix(name: str) -> str:
