@@ -224,10 +224,16 @@ class Collection:
         """
         from lookalike.retrieval.duplicates import Side, find_duplicates
 
-        if against is not None and not isinstance(against, Collection):
+        if isinstance(against, Collection) and against._index.folder == self._index.folder:
+            against = against.within(against.folder)  # Or a root would stand for all roots.
+        elif against is not None and not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
         sides = [self, against] if against else [self]
+        if against and against.folder in self.folder.parents:
+            sides.reverse()
+        elif against and against.folder == self.folder:
+            raise UsageError("--against names the folder itself. Leave it out to look within one.")
         return find_duplicates([Side(side._corpus, side._scope) for side in sides], progress)
 
     def beside(self, folder: PathLike) -> Collection:

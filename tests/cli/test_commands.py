@@ -82,7 +82,10 @@ def test_a_sheet_replaces_a_sheet_and_never_a_photo(lookalike, folder, tmp_path)
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        (["search", "."], 2, "Give an example"),
+        (["search", "."], 2, "give an example"),
+        (["label", ".", "cat.jpg", "coffee.jpg"], 2, "Name the category"),
+        (["label", ".", "cat.jpg@0,0,9,9", "coffee.jpg"], 2, "Name the category"),
+        (["duplicates", ".", "--against", "."], 2, "the folder itself"),
         (["search", ".", "cat.jpg", "--by", "smell"], 2, "is not one of 'all'"),
         (["search", ".", "cat.jpg", "--json", "--csv"], 2, "Choose one"),
         (["index", ".", "--model", "huge"], 2, "is not one of 'dinov2-small'"),

@@ -331,3 +331,13 @@ def test_any_history_ends_like_a_fresh_index(history):
         kept.update(forget_offline=True)
         assert kept.failures() == fresh.failures()
         np.testing.assert_array_equal(kept.vectors()[1], fresh.vectors()[1])
+
+
+def test_an_index_among_the_images_needs_a_folder_of_its_own(folder):
+    (folder / "pets").mkdir()
+    (folder / "cat.jpg").rename(folder / "pets" / "cat.jpg")
+    for taken in folder, folder / "pets":
+        with pytest.raises(LookalikeError, match="new or empty folder"):
+            Collection(folder, index=taken)
+    assert Collection(folder, index=folder / "index", model="none").update().added == 4
+    assert Collection(folder, index=folder / "index").update().unchanged == 4

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from lookalike import Collection
@@ -79,6 +80,25 @@ def test_against_finds_crops_both_ways_and_skips_pairs_within_a_folder(folder, t
         ("crop", "cat", "cat part"),
     }
     assert {progress.total for progress in heard if progress.stage == "Checking copies"} == {0}
+
+
+@pytest.mark.parametrize("shared", [True, False], ids=["one index", "two indexes"])
+def test_a_subfolder_is_set_against_the_rest_whichever_comes_first(folder, shared):
+    test = folder / "test"
+    test.mkdir()
+    shutil.copy(folder / "rocket.jpg", test / "rocket2.jpg")
+    shutil.copy(folder / "cat.jpg", folder / "tomcat.jpg")
+    Collection(folder if shared else test, model="none").update()
+    for first, second in (folder, test), (test, folder):
+        assert groups(first, "none", against=second) == {("identical", "rocket", "rocket2")}
+
+
+def test_two_roots_of_one_collection_are_set_against_each_other(folder, tmp_path):
+    (tmp_path / "test").mkdir()
+    shutil.copy(folder / "rocket.jpg", tmp_path / "test" / "rocket2.jpg")
+    Collection(folder, model="none").update(add=tmp_path / "test")
+    for other in tmp_path / "test", Collection(tmp_path / "test"):
+        assert groups(folder, against=other) == {("identical", "rocket", "rocket2")}
 
 
 def test_groups_follow_changes_to_the_folder(folder):

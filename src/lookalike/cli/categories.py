@@ -14,7 +14,9 @@ from lookalike.cli.bar import progress_bar
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat, count, note, place, print_json, print_table
 from lookalike.errors import UsageError
+from lookalike.images.names import claims_to_be_image
 from lookalike.search.examples import Image
+from lookalike.search.query import Region
 from lookalike.store.labels import Label
 
 
@@ -29,6 +31,9 @@ from lookalike.store.labels import Label
 @o.json
 def label(target: Target, json: bool, **options: Any) -> None:
     """Say which images belong to a category, and which do not."""
+    name = options["category"] or ""
+    if isinstance(o.image(name), Region) or (claims_to_be_image(name) and Path(name).is_file()):
+        raise UsageError("Name the category before the images: label FOLDER CATEGORY IMAGE...")
     saved = target.refreshed(options["images"] + options["unlike"]).label(**options)
     right = sum(each.positive for each in saved)
     note(f"Saved {count(len(saved), 'label')}: {right:,} right, {len(saved) - right:,} wrong.")

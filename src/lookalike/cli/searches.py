@@ -39,7 +39,7 @@ def search(
 ) -> None:
     """Find the images that look like the examples."""
     if not query["images"] and query["text"] is None and query["category"] is None:
-        raise UsageError("Give an example image, --text or --category to search for.")
+        raise UsageError("After the folder, give an example image, --text or --category.")
     usual = {"method": "auto", "pattern": False, "min_score": None}
     if suggest and {name: query.pop(name) for name in usual} != usual:
         raise UsageError("--suggest takes none of --method, --pattern and --min-score.")

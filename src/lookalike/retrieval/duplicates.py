@@ -62,7 +62,7 @@ class Relations:
 
 
 def find_duplicates(sides: list[Side], progress: OnProgress) -> list[Group]:
-    """Given two sides, only the groups with a file from each."""
+    """Given two sides, only the groups with a file from each. One in both is the second's."""
     compare = partial(Relations.among, [side.corpus for side in sides], progress)
     found = sides[0].corpus.cached(Relations, compare) if len(sides) == 1 else compare()
     files: dict[int, dict[Path, Entry]] = defaultdict(dict)

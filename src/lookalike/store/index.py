@@ -108,6 +108,11 @@ class Index:
     def check_serves(self, images: Path) -> None:
         """Refuse a folder that this index is not for, or that neither exists nor is offline."""
         roots = self.listed_roots()
+        if not roots and self.folder.is_relative_to(images) and self._holds_other_files():
+            raise UsageError(
+                f"{self.folder} holds other files, which an index there would hide from searches. "
+                "Give --index a new or empty folder."
+            )
         if images in roots or (images.is_dir() and not roots):
             return
         if any(images.is_relative_to(root) for root in roots):
@@ -121,6 +126,9 @@ class Index:
                 "Use another --index, or join the two with index --add, or use relocate."
             )
         raise LookalikeError(f"{images} is not a folder.")
+
+    def _holds_other_files(self) -> bool:
+        return any(self.folder.glob("[!.]*")) and not any(self.folder.glob("*.sqlite"))
 
     def status(self, scope: Scope | None) -> Status:
         if not self.exists or not (settings := self.catalog.settings):
