@@ -94,12 +94,13 @@ class Collection:
         progress: OnProgress = ignore,
     ) -> Report:
         """Bring the index up to date. It remembers ``add``, ``tile`` and ``exclude``."""
-        from lookalike.indexing.update import choose_executor, choose_settings, update
+        from lookalike.indexing.update import check_tile, choose_executor, choose_settings, update
 
         index, patterns = self._index, None if exclude is None else _listed(exclude)
+        check_tile(tile)
         with index.updating():
-            settings = choose_settings(index, self._model, tile, patterns)
             index.add_roots(self.folder, [_absolute(other) for other in _listed(add)])
+            settings = choose_settings(index, self._model, tile, patterns)
             # New settings or roots concern the whole collection, whichever folder names it.
             scope = self._scope if settings == index.catalog.settings and not add else None
             before = index.catalog.generation

@@ -14,10 +14,10 @@ def default_workers() -> int:
     return min(cores or 1, MOST_WORKERS)
 
 
-def data_folder() -> Path:
-    """Holds the indexes and the labels."""
+def indexes_folder() -> Path:
+    """Holds the indexes, each with its labels."""
     chosen = os.environ.get("LOOKALIKE_HOME") or platformdirs.user_data_dir("lookalike", False)
-    return Path(chosen).expanduser().resolve()
+    return Path(chosen).expanduser().resolve() / "indexes"
 
 
 def cache_folder() -> Path:

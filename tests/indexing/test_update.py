@@ -144,6 +144,31 @@ def test_exclusions_are_remembered(collection):
     assert counts(collection.update(exclude=[])) == {"added": 2, "unchanged": 2}
 
 
+@pytest.mark.parametrize(
+    "typed",
+    ["{}/[mine]", "{}/[[]m*", "photos/[mine]/", "./photos/[mine]", "./[[]mine]", "link/[mine]"],
+)
+def test_an_exclusion_may_be_an_ordinary_path(collection, folder, monkeypatch, typed):
+    for place, name in ("[mine]", "cat.jpg"), ("old/[mine]", "rocket.jpg"):
+        (folder / place).mkdir(parents=True)
+        (folder / name).rename(folder / place / name)
+    (folder.parent / "link").symlink_to(folder)
+    monkeypatch.chdir(folder.parent)
+    collection.update(exclude=typed.format(folder))
+    assert {entry.path.stem for entry in collection.entries()} == {"astronaut", "coffee", "rocket"}
+    with pytest.raises(LookalikeError, match="is excluded"):
+        Collection(folder / "[mine]").update()
+
+
+def test_relocating_keeps_labels_that_were_made_at_the_new_place(collection, folder, tmp_path):
+    collection.label("cats", folder / "cat.jpg")
+    early = Collection(folder.rename(tmp_path / "moved"), model="none")
+    early.update()
+    early.label("drinks", early.folder / "coffee.jpg")
+    collection.relocate(early.folder)
+    assert [label.category for label in Collection(early.folder).labels()] == ["cats", "drinks"]
+
+
 def test_odd_names(collection, folder):
     odd = [
         "a b\n%_.jpg",

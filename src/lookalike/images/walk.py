@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from pathlib import Path
 
+from lookalike.images.exclusions import matches
 from lookalike.images.files import Stamp
 from lookalike.images.names import is_skipped, may_be_image
 
@@ -47,7 +47,7 @@ class Walk:
                 self.mounts.append(folder)
             for entry in entries:
                 path = folder + entry.name
-                if is_skipped(entry.name) or (self.exclude and self._is_excluded(path, entry.name)):
+                if is_skipped(entry.name) or (self.exclude and matches(self.exclude, path)):
                     continue
                 try:
                     if entry.is_file():
@@ -70,14 +70,3 @@ class Walk:
         elif target.is_dir() and not inside and not self.root.is_relative_to(target):
             return [(path + "/", str(target), -1)]
         return []
-
-    def excludes(self, path: str) -> bool:
-        """Whether a pattern covers this file or any folder above it."""
-        parts = path.split("/")
-        return any(self._is_excluded("/".join(parts[: n + 1]), parts[n]) for n in range(len(parts)))
-
-    def _is_excluded(self, path: str, name: str) -> bool:
-        return any(
-            fnmatch(name, glob) or fnmatch(path, glob)
-            for glob in (pattern.rstrip("/") for pattern in self.exclude)
-        )

@@ -1,15 +1,17 @@
 """One update: list the folders, read what is new, and record what has gone."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from lookalike.descriptors.neural.models import DEFAULT_MODEL
-from lookalike.errors import UsageError, require_positive
+from lookalike.errors import LookalikeError, UsageError, require_positive
+from lookalike.images.exclusions import as_glob, covers
 from lookalike.images.walk import Walk
 from lookalike.indexing.local import LocalExecutor
 from lookalike.indexing.work import Executor, Task
-from lookalike.machine import data_folder, default_workers
+from lookalike.machine import default_workers, indexes_folder
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
 from lookalike.store.index import Index
 from lookalike.store.records import Outcome, Report, Scope, Settings
@@ -20,19 +22,24 @@ COMMIT_SECONDS, COMMIT_FILES = 2.0, 256
 SMALLEST_TILE = 32
 
 
-def choose_settings(
-    index: Index, model: str | None, tile: int | None, exclude: list[str] | None
-) -> Settings:
-    """What is given, and for the rest what the index remembers."""
+def check_tile(tile: int | None) -> None:
     if tile and tile < SMALLEST_TILE:
         raise UsageError(
             f"tile must be at least {SMALLEST_TILE} pixels, or 0 for none; got {tile}."
         )
-    known = index.catalog.settings or Settings(DEFAULT_MODEL)
+
+
+def choose_settings(
+    index: Index, model: str | None, tile: int | None, exclude: list[str] | None
+) -> Settings:
+    """What is given, and for the rest what the index remembers."""
+    known, roots = index.catalog.settings or Settings(DEFAULT_MODEL), index.listed_roots()
     return Settings(
         model or known.model,
         known.tile if tile is None else tile,
-        known.exclude if exclude is None else tuple(filter(None, exclude)),
+        known.exclude
+        if exclude is None
+        else tuple(as_glob(os.fspath(each), roots) for each in exclude if each),
     )
 
 
@@ -56,12 +63,17 @@ def update(
 ) -> Report:
     """The caller holds `Index.updating`. Without a scope, every root is scanned."""
     catalog = index.catalog
+    if scope and scope.prefix and covers(settings.exclude, scope.prefix.rstrip("/")):
+        raise LookalikeError(
+            f"{scope.root_path / scope.prefix} is excluded from its collection. "
+            "Change the list with index --exclude, or give this folder an --index of its own."
+        )
     if catalog.is_empty:
         catalog.remember(settings)
     scan, roots = Scan(catalog, settings), catalog.roots()
     for part in [scope] if scope else [Scope(*root) for root in roots.items()]:
         others = [path for path in roots.values() if path != part.root_path]
-        walk = Walk(part.root_path, settings.exclude, [index.folder, data_folder(), *others])
+        walk = Walk(part.root_path, settings.exclude, [index.folder, indexes_folder(), *others])
         scan.compare(part, walk, reported(walk.files(part.prefix), LISTING, None, progress, 1000))
 
     total, done = scan.count_pending(), 0

@@ -6,6 +6,7 @@ It works on the scan's temporary tables.
 import os
 from dataclasses import dataclass
 
+from lookalike.images.exclusions import covers
 from lookalike.images.walk import Walk
 from lookalike.store.catalog import Catalog
 from lookalike.store.records import IN_SCOPE, Scope
@@ -73,7 +74,7 @@ class Absences:
                 self._db.rows(mark + IN_SCOPE, {**disk.bounds, "state": UNPLUGGED})
         if walk.exclude:
             missing = self._db.rows("SELECT root, path FROM missing WHERE root = ?", [scope.root])
-            excluded = (key for key in missing if walk.excludes(os.fsdecode(key[1])))
+            excluded = (key for key in missing if covers(walk.exclude, os.fsdecode(key[1])))
             self._db.run_many(
                 "UPDATE missing SET offline = 0 WHERE (root, path) = (?, ?)", excluded
             )

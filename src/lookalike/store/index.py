@@ -13,7 +13,7 @@ from pathlib import Path
 from lookalike.atomic import replacing
 from lookalike.errors import BusyError, LookalikeError, UsageError, writing_to
 from lookalike.images.names import is_skipped
-from lookalike.machine import data_folder
+from lookalike.machine import indexes_folder
 from lookalike.store.catalog import Catalog
 from lookalike.store.labels import LabelStore
 from lookalike.store.records import Scope
@@ -47,7 +47,7 @@ class Index:
     @classmethod
     def find(cls, images: Path) -> "Index":
         """The index whose root is, or most closely holds, ``images``; otherwise a new one."""
-        home = data_folder() / "indexes"
+        home = indexes_folder()
         claims = [
             (len(root.parts), listing.stat().st_mtime_ns, listing.parent)
             for listing in home.glob(f"*/{ROOTS}")
@@ -151,12 +151,7 @@ class Index:
             if not self.catalog.scope_of(other):
                 if not other.is_dir():
                     raise LookalikeError(f"{other} is not a folder.")
-                if (theirs := Index.find(other)).exists and theirs.folder != self.folder:
-                    taken = {label.key for label in self.labels.all()}
-                    brought = [
-                        label for label in theirs.labels.all() if label.path.is_relative_to(other)
-                    ]
-                    self.labels.change(add=[label for label in brought if label.key not in taken])
+                self._bring_labels(other)
         for path in [*known, own, *others]:
             if not self.catalog.scope_of(path):
                 self.catalog.database.rows(
@@ -183,8 +178,16 @@ class Index:
             rows = [(os.fsencode(path), root) for root, path in moves.items()]
             self.catalog.database.run_many("UPDATE roots SET path = ? WHERE id = ?", rows)
             self.catalog.advance()
-        self._list_roots()
         self.labels.relocate(old, new)
+        self._bring_labels(new)  # It may have been used at its new place already.
+        self._list_roots()
+
+    def _bring_labels(self, images: Path) -> None:
+        """Copy the labels that another index has on this folder's images."""
+        if (theirs := Index.find(images)).exists and theirs.folder != self.folder:
+            taken = {label.key for label in self.labels.all()}
+            brought = [label for label in theirs.labels.all() if label.path.is_relative_to(images)]
+            self.labels.change(add=[label for label in brought if label.key not in taken])
 
     def _list_roots(self) -> None:
         roots = list(self.catalog.roots().values())
