@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -188,10 +189,11 @@ class Collection:
         An example is a path, bytes, a PIL image, an array, a `Region` or a `Hit`.
         """
         query = Query([], by=by, method=method, top=top, pattern=pattern)
-        _, ranking = self._rank(query, images, unlike, text, category)
+        like = _listed(images)
+        _, ranking = self._rank(query, like, unlike, text, category)
         if min_score is not None:
             ranking = ranking[ranking.scores.round(4) >= min_score]
-        return self._hits(ranking, top, _listed(images))
+        return self._hits(ranking, top, like)
 
     @_mending
     def suggest(
@@ -421,10 +423,10 @@ def _absolute(path: PathLike) -> Path:
 
 
 def _listed(items: Any) -> list[Any]:
-    """One thing or several, as a list. Text, bytes and arrays are one thing."""
+    """One thing or several, as a list. Text, bytes, arrays and open files are one thing."""
     is_several = (
         isinstance(items, Iterable)
-        and not isinstance(items, str | bytes)
+        and not isinstance(items, str | bytes | io.IOBase)
         and not hasattr(items, "shape")
     )
     return list(items) if is_several else [items]
