@@ -1,8 +1,10 @@
 import os
 import shutil
+import sqlite3
 import tempfile
 import threading
 import unicodedata
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -167,6 +169,17 @@ def test_relocating_keeps_labels_that_were_made_at_the_new_place(collection, fol
     early.label("drinks", early.folder / "coffee.jpg")
     collection.relocate(early.folder)
     assert [label.category for label in Collection(early.folder).labels()] == ["cats", "drinks"]
+
+
+def test_an_update_frees_its_logs_unless_a_reader_needs_them(collection, folder):
+    index = collection.status().index
+    logs = index / "catalog.sqlite-wal", index / "thumbnails.sqlite-wal"
+    assert [log.stat().st_size for log in logs] == [0, 0]
+    with closing(sqlite3.connect(index / "catalog.sqlite", isolation_level=None)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM files").fetchall()
+        Image.new("RGB", (9, 9)).save(folder / "black.png")
+        assert collection.update().added == 1
+        assert logs[0].stat().st_size > 0
 
 
 def test_odd_names(collection, folder):

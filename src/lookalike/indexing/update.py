@@ -34,12 +34,11 @@ def choose_settings(
 ) -> Settings:
     """What is given, and for the rest what the index remembers."""
     known, roots = index.catalog.settings or Settings(DEFAULT_MODEL), index.listed_roots()
+    globs = tuple(as_glob(os.fspath(each), roots) for each in exclude or () if each)
     return Settings(
         model or known.model,
         known.tile if tile is None else tile,
-        known.exclude
-        if exclude is None
-        else tuple(as_glob(os.fspath(each), roots) for each in exclude if each),
+        known.exclude if exclude is None else globs,
     )
 
 
@@ -89,6 +88,9 @@ def update(
     changes = scan.finish(forget_offline=forget_offline)
     catalog.remember(settings)  # Last, so that an interrupted change of model leaves the old one.
     index.labels.follow(catalog)
+    if total:
+        catalog.database.empty_log()
+        catalog.thumbnails.empty_log()
     images, offline = catalog.counts(scope)
     unchanged = images - offline - changes.added - changes.changed - changes.moved
     return Report(

@@ -55,6 +55,14 @@ class Database:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield
 
+    def empty_log(self) -> None:
+        """Move the write-ahead log into the file and free its space, unless a reader needs it."""
+        self.rows("PRAGMA busy_timeout = 0")
+        try:
+            self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
+
     def _version(self, newest: int) -> int:
         version: int = self.value("PRAGMA user_version")
         if version > newest:

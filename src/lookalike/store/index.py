@@ -174,13 +174,13 @@ class Index:
             self.catalog.scope_of(path) and not path.is_relative_to(old) for path in moves.values()
         ):
             raise UsageError(f"{new} is already part of this collection.")
+        self._bring_labels(new)  # It may have been used at its new place already.
         with self.updating(), self.catalog.database.transaction():
             rows = [(os.fsencode(path), root) for root, path in moves.items()]
             self.catalog.database.run_many("UPDATE roots SET path = ? WHERE id = ?", rows)
             self.catalog.advance()
-        self.labels.relocate(old, new)
-        self._bring_labels(new)  # It may have been used at its new place already.
         self._list_roots()
+        self.labels.relocate(old, new)
 
     def _bring_labels(self, images: Path) -> None:
         """Copy the labels that another index has on this folder's images."""
