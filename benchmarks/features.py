@@ -32,7 +32,7 @@ from benchmarks.harness import (
 from benchmarks.indexing import index_afresh
 from examples import sample_collection
 from lookalike import Collection, Region
-from lookalike.images.thumbnails import to_jpeg
+from lookalike.images.miniatures import to_jpeg
 
 LARGE, LABELS = 4000, 50
 BOX = (10, 10, 40, 30)

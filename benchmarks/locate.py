@@ -86,7 +86,7 @@ def run() -> Iterator[Figure]:
     )
     yield Figure("Crops of absent images that get an answer", absent.answered, at_most=0.02)
 
-    describe = Describer("dinov2-small").describe
+    describe = Describer.of("dinov2-small").features
     one = median_seconds(lambda path: describe(decode(path).pixels), sources[:100])
     for name, result, limit in ("found", found, 20), ("not found", absent, 60):
         note = f"{result.seconds * 1000:.0f} ms; describing {one * 1000:.1f} ms"

@@ -11,37 +11,28 @@ import numpy as np
 
 from benchmarks.harness import DATA, LABELLED, Figure, images, indexed, median_seconds, scratch
 from lookalike.arrays import unit
-from lookalike.descriptors.neural.models import MODELS, TOKENIZER, Model
-from lookalike.descriptors.neural.network import (
-    Network,
-    TextNetwork,
-    load_network,
-    load_text_network,
-)
-from lookalike.descriptors.neural.weights import build_graph, fetch
+from lookalike.descriptors.models import TextModel
+from lookalike.descriptors.models.builtin import MODELS, Checkpoint
+from lookalike.descriptors.models.runtime import open_model
 from lookalike.images.decode import decode
 
 CLASSES = sorted(path.name for path in (DATA / "wang").iterdir())
 EMULATED = 6
 
 
-def embeddings(model: Model, count: int, *, exact: bool = False) -> np.ndarray:
+def embeddings(model: Checkpoint, count: int, *, exact: bool = False) -> np.ndarray:
     """Of images from all six sets, followed by those of words if the model reads them."""
-    as_float = replace(model, float_layers=".")
-    network = Network(model, build_graph(as_float, "image")) if exact else load_network(model)
     paths = [images(name)[37 * n % 400] for n in range(count) for name in LABELLED][:count]
-    vectors = [network.run(decode(path).pixels)[0] for path in paths]
-    if model.reads_text:
-        words = (
-            TextNetwork(build_graph(as_float, "text"), fetch(model, TOKENIZER))
-            if exact
-            else load_text_network(model)
-        )
-        vectors += [words.run(name) for name in CLASSES[: count // 3]]
+    with scratch() as folder:
+        opened = open_model(model)
+        opened = type(opened)(replace(model, float_layers="."), folder) if exact else opened
+        vectors = list(opened.embed([decode(path).pixels for path in paths])[:, 0])
+        if isinstance(opened, TextModel):
+            vectors += [opened.embed_text(name) for name in CLASSES[: count // 3]]
     return unit(np.array(vectors))
 
 
-def on_haswell(model: Model) -> np.ndarray:
+def on_haswell(model: Checkpoint) -> np.ndarray:
     with scratch() as folder:
         script = [sys.executable, "-m", "benchmarks.models", model.name, folder / "out.npy"]
         subprocess.run(["qemu-x86_64", "-cpu", "Haswell", *script], check=True, capture_output=True)
@@ -52,7 +43,7 @@ def run() -> Iterator[Figure]:
     pixels = decode(images("wang")[0]).pixels
     for model in MODELS.values():
         cosines = (embeddings(model, 60) * embeddings(model, 60, exact=True)).sum(axis=1)
-        cost = median_seconds(load_network(model).run, [pixels] * 20)
+        cost = median_seconds(open_model(model).embed, [[pixels]] * 20)
         yield Figure(
             f"{model.name}: cosine of int8 to float",
             cosines.mean(),

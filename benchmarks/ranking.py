@@ -54,13 +54,11 @@ def outside_queries() -> Iterator[Figure]:
 
 def altered_copies() -> Iterator[Figure]:
     """How often an image comes first for an altered copy of it, beside cosine on the embedding."""
-    collection, describer = indexed("wang", "caltech101"), Describer("dinov2-small")
+    collection, describer = indexed("wang", "caltech101"), Describer.of("dinov2-small")
     paths = images("wang", "caltech101")
 
     def embedding(source) -> np.ndarray:
-        return unit(
-            describer.features(decode(source).pixels)[0].neural[0, : describer.neural_width]
-        )
+        return unit(describer.models[0].embed([decode(source).pixels])[0, 0])
 
     embeddings = np.array([embedding(path) for path in paths])
     for name, alter in ALTERATIONS.items():

@@ -28,23 +28,25 @@ from benchmarks.harness import (
 from benchmarks.indexing import QUERY, side_by_side
 from lookalike import Collection
 from lookalike.images.decode import decode
-from lookalike.retrieval import copies, crops, leads
-from lookalike.retrieval.pool import Pool
-from lookalike.search.corpora import Corpora
+from lookalike.matching import candidates, copies, crops
+from lookalike.matching.comparison_set import ComparisonSet
+from lookalike.progress import ignore
 from lookalike.store.index import Index
+from lookalike.vectors.corpus import Corpus
+from lookalike.vectors.spaces import prepare
 
 LARGEST = int(os.environ.get("BENCHMARK_IMAGES", 1_000_000))
 JOBS = ("update", "classify", "duplicates")
 
 
-def corpora(collection: Collection) -> Corpora:
-    return Corpora(Index(collection.status().index))
+def corpus_of(collection: Collection) -> Corpus:
+    return Corpus(Index(collection.status().index))
 
 
 def run() -> Iterator[Figure]:
     for count in LARGEST // 100, LARGEST // 10, LARGEST:
         collection = synthetic.collection(count)
-        corpora(collection).prepare()
+        prepare(corpus_of(collection), ignore)
         yield from searches(collection, count, with_targets=count == LARGEST)
     yield from whole_process(collection)
     yield from growth()
@@ -100,14 +102,14 @@ def searches(collection: Collection, count: int, *, with_targets: bool) -> Itera
             asked,
             1,
         )
-        corpus = corpora(collection).current(None)
+        corpus = corpus_of(collection)
         pictures = [decode(path).pixels for path in images("wang")[::50]]
-        yield figure(
-            "`locate`'s shortlist",
-            lambda pixels: leads.shortlist([(pixels, 0)], corpus),
-            pictures,
-            1,
-        )
+
+        def shortlist(pixels: np.ndarray) -> None:
+            with corpus.reading():
+                candidates.shortlist([(pixels, 0)], corpus)
+
+        yield figure("`locate`'s shortlist", shortlist, pictures, 1)
 
 
 def whole_process(collection: Collection) -> Iterator[Figure]:
@@ -194,7 +196,7 @@ def adding(collection: Collection) -> Iterator[Figure]:
 def measure(job: str, count: int) -> None:
     """One job in a process of its own. Prints its seconds and peak memory."""
     collection = synthetic.collection(count)
-    pool = Pool([corpora(collection).current(None)])
+    pool = ComparisonSet([corpus_of(collection)])
     if job == "classify":
         for number, entry in enumerate(collection.entries(limit=3)):
             collection.label(str(number), collection.search(entry, top=20))

@@ -10,17 +10,19 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from lookalike.store.records import Outcome, Scope, View
 
 from benchmarks.harness import LABELLED, generated, indexed
 from lookalike import Box, Collection
-from lookalike.descriptors.description import Description
+from lookalike.descriptors.features import Description
 from lookalike.images.files import Stamp
-from lookalike.images.thumbnails import to_jpeg
+from lookalike.images.metadata import Metadata
+from lookalike.images.miniatures import to_jpeg
 from lookalike.images.walk import Walk
-from lookalike.search.corpora import Corpora
 from lookalike.store.index import Index
-from lookalike.store.records import Content, Outcome, Scope, View
-from lookalike.store.scan import Scan
+from lookalike.store.scan import Outcome, Scan, View
+from lookalike.store.settings import Scope
+from lookalike.vectors.corpus import Corpus
 
 BATCH = 2000
 FOLDERS = 10
@@ -45,32 +47,34 @@ def add(folder: Path, numbers: range) -> None:
         if number % 10_000 < FOLDERS:
             path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    scan, walk = Scan(index.catalog, index.catalog.settings), Walk(root)
-    scan.compare(Scope(1, root), walk, walk.files())
-    random = np.random.default_rng(numbers.start)
-    outcomes = (
-        Outcome(task, Stamp.of(os.stat(path)), random.bytes(16), content)
-        for (task, path), content in zip(
-            scan.pending(familiar_only=False), contents(random), strict=False
+    random, settings = np.random.default_rng(numbers.start), index.catalog.settings
+    with index.updating():
+        scan = Scan(index.catalog, settings)
+        scan.list_files(Scope(settings.roots[0]), Walk(root).files())
+        scan.compare()
+        pending = zip(scan.pending(familiar_only=False), views(random), strict=False)
+        outcomes = (
+            Outcome(task, Stamp.of(os.stat(path)), random.bytes(16), Metadata(), [view])
+            for (task, path, _), view in pending
         )
-    )
-    while batch := list(islice(outcomes, BATCH)):
-        scan.record(batch)
-    scan.finish(forget_offline=False)
+        while batch := list(islice(outcomes, BATCH)):
+            scan.record(batch)
+        scan.finish()
 
 
-def contents(random: np.random.Generator) -> Iterator[Content]:
-    corpus = Corpora(Index(indexed(*LABELLED[::-1]).status().index)).current(None)
-    vectors, (leaves, _) = corpus.file.read(corpus.images), corpus.leaves(corpus.images)
-    sketches = np.frombuffer(corpus.catalog.sketches(corpus.contents), np.uint8).reshape(
-        len(corpus), -1
+def views(random: np.random.Generator) -> Iterator[View]:
+    corpus = Corpus(Index(indexed(*LABELLED[::-1]).status().index))
+    ids, features = (
+        corpus.describer.ids,
+        (corpus.features(corpus.items), corpus.leaves(corpus.items)),
     )
-    real = [vectors.handmade, leaves.handmade, vectors.neural, leaves.neural, sketches]
+    real = [part.arrays[descriptor] for descriptor in ids for part in features]
+    real.append(corpus.tiny_images(corpus.items).reshape(len(corpus), -1))
     real = [part.astype(np.float32) for part in real]
     thumbnails = [
         to_jpeg(np.full((12, 16, 3), random.integers(256, size=3), np.uint8)) for _ in range(64)
     ]
-    versions, box = corpus.describer.versions, Box(0, 0, 4000, 3000)
+    box = Box(0, 0, 4000, 3000)
     while True:
         size = random.geometric(1 / MEAN_EVENT)
         first, second = random.integers(len(corpus), size=2)
@@ -80,14 +84,12 @@ def contents(random: np.random.Generator) -> Iterator[Content]:
             drift = 0.25 * (part[others[0]] - part[others[1]])
             parts.append(blend * part[first] + (1 - blend) * part[second] + drift)
         parts[2] += random.standard_normal(parts[2].shape, np.float32) * 8
-        handmade, cells = (part.astype(np.float16) for part in parts[:2])
+        handcrafted, cells = (part.astype(np.float16) for part in parts[:2])
         neural, tokens = (part.clip(-127, 127).astype(np.int8) for part in parts[2:4])
         miniatures = (parts[4] + random.normal(0, 20, parts[4].shape)).clip(0, 255).astype(np.uint8)
         for n in range(size):
             described = [
-                Description(versions[0], handmade[n], cells[n]),
-                Description(versions[1], neural[n], tokens[n]),
+                Description(ids[0], handcrafted[n], cells[n]),
+                Description(ids[1], neural[n], tokens[n]),
             ]
-            yield Content(
-                *box[2:], thumbnails[first % 64], miniatures[n].tobytes(), [View(0, box, described)]
-            )
+            yield View(0, 0, box, described, thumbnails[first % 64], miniatures[n].tobytes())

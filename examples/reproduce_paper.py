@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from lookalike import Collection
-from lookalike.descriptors import handmade, shape, texture
+from lookalike.descriptors import handcrafted, shape, texture
 from lookalike.evaluation import metrics, plots
 from lookalike.images.decode import decode
 from lookalike.images.picture import to_grey
@@ -216,7 +216,7 @@ def check_moments(collection: Collection) -> None:
     )
 
     def mean_ap(planes) -> float:
-        values = np.array([handmade.compact_moments(plane) for plane in planes])
+        values = np.array([handcrafted.compact_moments(plane) for plane in planes])
         values /= values.std(axis=0)
         orders = (np.argsort(np.square(values - row).sum(axis=1))[1:] for row in values)
         return np.mean(

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from lookalike.collection import Collection
     from lookalike.errors import LookalikeError
     from lookalike.images.box import Box
-    from lookalike.search.hits import Hit
-    from lookalike.search.query import Region
+    from lookalike.results import Hit
+    from lookalike.search.examples import Region
 
 __version__ = "0.1.0"
 __all__ = ["Box", "Collection", "Hit", "LookalikeError", "Region"]
@@ -21,9 +21,9 @@ __all__ = ["Box", "Collection", "Hit", "LookalikeError", "Region"]
 _HOMES = {
     "Box": "images.box",
     "Collection": "collection",
-    "Hit": "search.hits",
+    "Hit": "results",
     "LookalikeError": "errors",
-    "Region": "search.query",
+    "Region": "search.examples",
 }
 
 

@@ -1,63 +1,77 @@
 """The public face of the library. The command line and the HTTP API are thin layers over it."""
 
-from __future__ import annotations
-
 import copy
 import io
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
-from functools import cached_property, wraps
+from dataclasses import dataclass, replace
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
 
 from lookalike.arrays import Array
+from lookalike.categories.classify import classify
+from lookalike.categories.labelling import Labeller
+from lookalike.categories.store import CategoryStore
+from lookalike.categories.trained import Categories
 from lookalike.descriptors.describer import Describer
-from lookalike.errors import BusyError, LookalikeError, UsageError
+from lookalike.errors import UsageError, explaining_os_errors
+from lookalike.evaluation.protocol import evaluate
+from lookalike.evaluation.results import Evaluation
 from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.indexing.update import Options, update
+from lookalike.indexing.watch import changes
+from lookalike.matching.duplicates import find_duplicates
+from lookalike.matching.locate import locate
 from lookalike.progress import OnProgress, ignore
-from lookalike.retrieval.ranking import rank, suggest
-from lookalike.search import examples
-from lookalike.search.corpora import Corpora
-from lookalike.search.corpus import Corpus
-from lookalike.search.examples import Image
-from lookalike.search.hits import Hits, Ranking
-from lookalike.search.images import ImageFinder
-from lookalike.search.query import METHODS, Query
-from lookalike.store.index import Index, Status
-from lookalike.store.labels import Label
-from lookalike.store.records import Entry, Failure, Report, Scope
-from lookalike.store.vectors import DamagedError
+from lookalike.results import (
+    Entry,
+    Failure,
+    Group,
+    Hits,
+    Label,
+    Membership,
+    Quality,
+    Report,
+    Status,
+)
+from lookalike.search.examples import Image, Reference, example_of
+from lookalike.search.methods import METHODS, rank, suggest
+from lookalike.search.query import Query
+from lookalike.store.index import Index, Location, when_free
+from lookalike.store.roots import relocate
+from lookalike.store.settings import Filter
+from lookalike.system import PathLike, absolute, canonical
+from lookalike.vectors.corpus import Corpus
+from lookalike.vectors.spaces import image_index, prepare
 
-if TYPE_CHECKING:
-    from lookalike.evaluation.results import Evaluation
-    from lookalike.learning.classifier import Quality
-    from lookalike.learning.membership import Membership
-    from lookalike.learning.teacher import Teacher
-    from lookalike.retrieval.duplicates import Group
-
-PathLike: TypeAlias = "str | os.PathLike[str]"
-Images: TypeAlias = "Image | Sequence[Image]"
+Images: TypeAlias = Image | Iterable[Image]
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _mending(
-    method: Callable[Concatenate[Collection, P], T],
-) -> Callable[Concatenate[Collection, P], T]:
-    """If a derived file turns out to be damaged, make it again and start over."""
+def _opened(
+    method: Callable[Concatenate["Collection", P], T],
+) -> Callable[Concatenate["Collection", P], T]:
+    """Run a method on the index as it is now, whatever has happened to it since the last one."""
 
     @wraps(method)
-    def mended(self: Collection, /, *args: P.args, **options: P.kwargs) -> T:
-        try:
-            return method(self, *args, **options)
-        except DamagedError:
-            self._corpora.discard()
+    def opened(self: "Collection", /, *args: P.args, **options: P.kwargs) -> T:
+        self._location = self._location.current()
+        with explaining_os_errors(), self._index.opened():
             return method(self, *args, **options)
 
-    return mended
+    return opened
+
+
+@dataclass
+class _Loaded:
+    """What a collection and its parts keep in memory."""
+
+    corpus: Corpus | None = None
+    categories: CategoryStore | None = None
 
 
 class Collection:
@@ -70,107 +84,128 @@ class Collection:
     def __init__(
         self, folder: PathLike, *, index: PathLike | None = None, model: str | None = None
     ) -> None:
-        self.folder = _absolute(folder)
-        self._model = model and Describer(model).model_name
-        self._index = Index(_absolute(index)) if index else Index.find(self.folder)
-        self._index.check_serves(self.folder)
-        self._corpora = Corpora(self._index)
-        self._is_filter = False
+        self._model = model and Describer.of(model).model_name
+        with explaining_os_errors():
+            self._location = Location.find(absolute(folder), canonical(index) if index else None)
+            self._location.check()
+        self._loaded = _Loaded()
 
     def __repr__(self) -> str:
         return f"Collection({str(self.folder)!r})"
 
+    @property
+    def folder(self) -> Path:
+        return self._location.folder
+
     # Indexing
 
-    @_mending
     def update(
         self,
         *,
-        add: PathLike | Sequence[PathLike] = (),
+        add: PathLike | Iterable[PathLike] = (),
         tile: int | None = None,
-        exclude: str | Sequence[str] | None = None,
+        exclude: str | Iterable[str] | None = None,
         workers: int | None = None,
         forget_offline: bool = False,
         cluster: str | None = None,
+        wait: bool = False,
         progress: OnProgress = ignore,
     ) -> Report:
         """Bring the index up to date. It remembers ``add``, ``tile`` and ``exclude``."""
-        from lookalike.indexing.update import check_tile, choose_executor, choose_settings, update
+        globs = None if exclude is None else [str(each) for each in _listed(exclude)]
+        folders = [canonical(folder) for folder in _listed(add)]
+        options = Options(self._model, folders, tile, globs, workers, forget_offline, cluster)
+        return when_free(partial(self._update, options, progress), progress if wait else None)
 
-        index, patterns = self._index, None if exclude is None else _listed(exclude)
-        check_tile(tile)
-        with index.updating():
-            index.add_roots(self.folder, [_absolute(other) for other in _listed(add)])
-            settings = choose_settings(index, self._model, tile, patterns)
-            # New settings or roots concern the whole collection, whichever folder names it.
-            scope = self._scope if settings == index.catalog.settings and not add else None
-            before = index.catalog.generation
-            with closing(choose_executor(index, workers, cluster)) as executor:
-                report = update(index, scope, settings, executor, forget_offline, progress)
-            if index.catalog.generation != before:
-                self._corpora.prepare(progress)
+    @_opened
+    def _update(self, options: Options, progress: OnProgress) -> Report:
+        with self._index.updating() as known:
+            before = self._index.catalog.state
+            report = update(self._location, known, options, progress)
+            if self._index.catalog.state != before:
+                prepare(self._corpus.whole, progress)
         return report
 
     def watch(self, *, stop: threading.Event | None = None, **options: Any) -> Iterator[Report]:
         """`update` now and after every change on the disk, until ``stop`` is set."""
-        from lookalike.indexing.watch import changes
-
         yield self.update(**options)
         for _ in changes(lambda: self.status().roots, self._index.folder, stop):
-            with suppress(BusyError):
-                yield self.update(**{**options, "forget_offline": False})
+            yield self.update(**{**options, "forget_offline": False, "wait": True})
 
+    def wait(self, *, progress: OnProgress = ignore) -> None:
+        """Wait while another update has the index half filled; fail if one has left it so."""
+        if not self.is_new:
+            when_free(self._index.check_complete, progress)
+
+    @_opened
     def relocate(self, new_folder: PathLike) -> None:
         """Follow this folder to where it has been moved. Nothing is described again."""
-        new = _absolute(new_folder)
-        self._index.relocate(self.folder, new)
-        self.folder = new
+        relocate(self._location, new := canonical(new_folder))
+        self._location = replace(self._location, folder=new)
 
+    @_opened
     def status(self) -> Status:
         """What the index holds. It never looks at the images."""
-        return self._index.status(self._scope)
+        return self._index.status(self._filter)
 
     @property
+    @_opened
     def is_new(self) -> bool:
         """Whether it has never been updated."""
-        return not (self._index.exists and self._index.catalog.settings)
+        return not self._index.catalog.settings.roots
 
+    @_opened
     def failures(self) -> list[Failure]:
-        return self._index.catalog.failures(self._scope)
+        return self._index.catalog.failures(self._filter.scope)
 
     # Browsing
 
+    @_opened
     def entries(self, offset: int = 0, limit: int | None = None) -> list[Entry]:
         """The indexed files, in order of path."""
-        return self._index.catalog.entries(self._scope, offset, -1 if limit is None else limit)
+        return [entry for _, entry in self._index.catalog.entries(self._filter, offset, limit)]
 
+    @_opened
     def entry(self, image_id: int) -> Entry | None:
-        return next(iter(self._index.catalog.entries_of([image_id], self._scope)[image_id]), None)
+        item = self._index.catalog.find_id(int(image_id))
+        return next(iter(self._corpus.entries_of([item])[item]), None)
 
+    @_opened
     def subfolders(self) -> list[Path]:
-        catalog = self._index.catalog
-        scope = catalog.scope_of(self.folder)
-        return [self.folder / name for name in catalog.subfolders(scope)] if scope else []
+        scope = self._index.catalog.settings.scope_of(self.folder)
+        return (
+            [self.folder / name for name in self._index.catalog.subfolders(scope)] if scope else []
+        )
 
-    def within(self, folder: PathLike) -> Collection:
+    @_opened
+    def within(self, folder: PathLike) -> "Collection":
         """The part of this collection under one of its roots or subfolders."""
         part = copy.copy(self)
-        part.folder, part._is_filter = Path(os.path.normpath(self.folder / folder)), True
-        if not self._index.catalog.scope_of(part.folder):
-            raise UsageError(f"{folder} is not a folder of this collection.")
+        part._location = self._location.part(folder)
         return part
 
+    @_opened
+    def beside(self, folder: PathLike) -> "Collection":
+        """Another folder's collection, ready to be compared with this one."""
+        if self._index.catalog.settings.scope_of(canonical(folder)):
+            return self.within(canonical(folder))
+        other = Collection(folder)
+        other._model = self.status().model if other.is_new else None
+        return other
+
+    @_opened
     def thumbnail(self, entry: Entry) -> bytes | None:
         """As JPEG."""
-        return self._index.catalog.thumbnail(entry.id)
+        return self._index.catalog.thumbnail(self._index.catalog.find_id(entry.id))
 
+    @_opened
     def picture(self, image: Image, area: int | None = WORKING_AREA) -> Picture:
         """Upright sRGB pixels, about ``area`` of them; for an offline image, its thumbnail's."""
-        return examples.load_picture(image, self._index.catalog, area)
+        return Reference.to(image).picture(self._corpus, area)
 
     # Searching
 
-    @_mending
+    @_opened
     def search(
         self,
         images: Images = (),
@@ -188,14 +223,21 @@ class Collection:
 
         An example is a path, bytes, a PIL image, an array, a `Region` or a `Hit`.
         """
-        query = Query([], by=by, method=method, top=top, pattern=pattern)
-        like = _listed(images)
-        _, ranking = self._rank(query, like, unlike, text, category)
-        if min_score is not None:
-            ranking = ranking[ranking.scores.round(4) >= min_score]
-        return self._hits(ranking, top, like)
+        corpus, like = self._corpus, _listed(images)
+        query = self._query(
+            corpus,
+            like,
+            unlike,
+            category,
+            text=text,
+            by=by,
+            method=method,
+            top=top,
+            pattern=pattern,
+        )
+        return rank(query, corpus).above(min_score).hits(corpus, top, like)
 
-    @_mending
+    @_opened
     def suggest(
         self,
         images: Images = (),
@@ -207,53 +249,46 @@ class Collection:
         top: int = 10,
     ) -> Hits:
         """The images that it would help this search most to have marked right or wrong."""
-        query, ranking = self._rank(Query([], by=by, top=top), images, unlike, text, category)
-        return self._hits(suggest(query, ranking, top), top, [])
+        corpus = self._corpus
+        query = self._query(corpus, images, unlike, category, text=text, by=by, top=top)
+        return suggest(query, rank(query, corpus), top).hits(corpus, top)
 
-    @_mending
+    @_opened
     def locate(self, image: Image, *, top: int = 20) -> Hits:
         """The images that contain this picture, or are cut from it, each with its box."""
-        from lookalike.retrieval.locate import locate
+        corpus = self._corpus
+        return locate(Reference.to(image), corpus, top).hits(corpus, top, [image])
 
-        return self._hits(locate(image, self._corpus, top), top, [image])
-
-    @_mending
+    @_opened
     def duplicates(
-        self, *, against: Collection | PathLike | None = None, progress: OnProgress = ignore
+        self, *, against: "Collection | PathLike | None" = None, progress: OnProgress = ignore
     ) -> list[Group]:
         """Groups of files that show one picture, the best copy first.
 
         With ``against``, only the groups that span both folders. A path is indexed first.
         """
-        from lookalike.retrieval.duplicates import Side, find_duplicates
-
-        if isinstance(against, Collection) and against._index.folder == self._index.folder:
-            against = against.within(against.folder)  # Or a root would stand for all roots.
-        elif against is not None and not isinstance(against, Collection):
+        if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
-        sides = [self, against] if against else [self]
-        if against and against.folder in self.folder.parents:
-            sides.reverse()
-        elif against and against.folder == self.folder:
+        if against is None:
+            return find_duplicates([self._corpus], progress)
+        if against.folder == self.folder:
             raise UsageError("--against names the folder itself. Leave it out to look within one.")
-        return find_duplicates([Side(side._corpus, side._scope) for side in sides], progress)
+        if against.status().index == self._index.folder:
+            against = self.within(against.folder)  # Or a root would stand for all roots.
+        sides = sorted([self, against], key=lambda side: side.folder not in self.folder.parents)
+        return find_duplicates([side._corpus for side in sides], progress)
 
-    def beside(self, folder: PathLike) -> Collection:
-        """Another folder's collection, ready to be compared with this one."""
-        if self._index.catalog.scope_of(_absolute(folder)):
-            return self.within(_absolute(folder))
-        other = Collection(folder)
-        other._model = self.status().model if other.is_new else None
-        return other
-
-    @_mending
+    @_opened
     def vectors(self, *, by: str = "all") -> tuple[list[Path], Array]:
         """Each file's path and unit vector. Their dot products are the scores of ``nearest``."""
-        return ImageFinder.of(self._corpus, by).vectors_of_files(self.entries())
+        files = list((corpus := self._corpus).entries())
+        items = np.array([item for item, _ in files], int)
+        return [entry.path for _, entry in files], image_index(corpus, by).vectors(items)
 
     # Labels and categories
 
+    @_opened
     def label(
         self,
         category: str | None = None,
@@ -264,63 +299,39 @@ class Collection:
         from_csv: PathLike | None = None,
     ) -> list[Label]:
         """Record that images or regions belong to a category, or do not. All are saved or none."""
-        from lookalike.learning import labelling
+        csv = None if from_csv is None else absolute(from_csv)
+        return self._labeller.add(category, _listed(images), _listed(unlike), from_folders, csv)
 
-        catalog, like, unlike = self._corpus.catalog, _listed(images), _listed(unlike)
-        sources = (category is not None) + from_folders + (from_csv is not None)
-        if sources != 1 or (category is not None) != bool(like + unlike):
-            raise UsageError("Give a category and some images, or --from-folders, or --from-csv.")
-        if category is not None:
-            labels = labelling.on_images(category, like, unlike, catalog)
-        elif from_csv is not None:
-            labels = labelling.from_csv(Path(from_csv).expanduser(), self.folder, catalog)
-        elif not (labels := labelling.on_folders(self.folder, catalog)):
-            raise LookalikeError(f"{self.folder} has no subfolders of images to take labels from.")
-        labels = labelling.in_known_spelling(labels, self._index.labels.categories())
-        self._index.labels.change(add=labels)
-        return labels
-
+    @_opened
     def labels(self, category: str | None = None) -> list[Label]:
-        labels = self._index.labels.all(self._index.catalog)
-        name = category and self._index.labels.existing(category)
-        return [
-            label
-            for label in labels
-            if name in (None, label.category)
-            and (not self._scope or label.path.is_relative_to(self.folder))
-        ]
+        """Each label under every file that holds its picture, and the orphans."""
+        return self._labeller.shown(self._labeller.stored(category))
 
+    @_opened
     def remove_labels(self, category: str, images: Images | None = None) -> list[Label]:
         """Remove a category's labels on these images or regions, or all of them."""
-        from lookalike.learning.labelling import labels_on
+        return self._labeller.remove(category, None if images is None else _listed(images))
 
-        labels = self.labels(category)
-        if images is not None:
-            labels = labels_on(_listed(images), labels, self._index.catalog)
-        self._index.labels.change(remove=labels)
-        return labels
-
+    @_opened
     def rename_category(self, old: str, new: str) -> None:
         self._index.labels.rename(old, new)
 
-    @_mending
+    @_opened
     def train(
         self, *, kernel: str = "gaussian", by: str = "all", export: PathLike | None = None
     ) -> list[Quality]:
         """Train an SVM for each category, and return its cross-validated precision and recall."""
-        from lookalike.learning import category_file
-
-        categories = self._teacher.train(self._corpus, kernel=kernel, by=by)
+        categories = self._categories.train(self._corpus, kernel=kernel, by=by)
         if export:
-            category_file.save(categories, _absolute(export))
+            categories.export(canonical(export))
         return categories.qualities
 
-    @_mending
+    @_opened
     def qualities(self) -> list[Quality]:
         """What `train` reports, training again only if the labels have changed since."""
-        return self._teacher.current(self._corpus).qualities
+        return self._categories.current(self._corpus).qualities
 
-    @_mending
+    @_opened
     def classify(
         self,
         *,
@@ -332,20 +343,15 @@ class Collection:
 
         With ``category``, only that one's members, the surest first.
         """
-        from lookalike.learning import category_file
-        from lookalike.learning.membership import classify, members
-
         corpus = self._corpus
-        taught = category_file.load(_absolute(using)) if using else self._teacher.current(corpus)
-        if category:
-            return members(category, taught, corpus, self._scope, progress)
-        return classify(taught, corpus, self._scope, progress)
+        taught = Categories.load(absolute(using)) if using else self._categories.current(corpus)
+        return classify(taught, corpus, category, progress)
 
-    @_mending
+    @_opened
     def evaluate(
         self,
         *,
-        method: str | Sequence[str] = METHODS,
+        method: str | Sequence[str] = tuple(METHODS),
         by: str | Sequence[str] = "all",
         labels: bool = False,
         kernel: str = "gaussian",
@@ -359,74 +365,60 @@ class Collection:
 
         The stored labels serve instead if ``labels`` is set, or if there are no subfolders.
         """
-        from lookalike.evaluation.ground_truth import GroundTruth
-        from lookalike.evaluation.protocol import evaluate
-        from lookalike.learning.labelling import on_folders
-
-        corpus = self._corpus
-        known = (not labels and on_folders(self.folder, corpus.catalog)) or self.labels()
-        truth = GroundTruth.of(corpus.described(known))
-        evaluation = evaluate(
-            corpus,
-            truth,
+        return evaluate(
+            self._corpus,
+            (not labels and self._labeller.on_folders()) or self._labeller.stored(),
             methods=_listed(method),
             by=_listed(by),
             kernel=kernel,
             splits=splits,
             seed=seed,
             feedback=feedback,
+            report=absolute(report) if report else None,
             progress=progress,
         )
-        if report:
-            evaluation.write_report(report)
-        return evaluation
 
     @property
-    def _scope(self) -> Scope | None:
-        """None for the whole collection, which any of its roots names."""
-        scope = self._index.catalog.scope_of(self.folder) if self._index.exists else None
-        return scope if scope and (scope.prefix or self._is_filter) else None
+    def _index(self) -> Index:
+        return self._location.index
+
+    @property
+    def _filter(self) -> Filter:
+        return Filter(self._location.scope(self._index.catalog.settings))
 
     @property
     def _corpus(self) -> Corpus:
-        return self._corpora.current(self._scope)
+        if (whole := self._loaded.corpus) is None or not whole.is_current(self._index):
+            whole = self._loaded.corpus = Corpus(self._index)
+        return whole.where(self._filter)
 
-    @cached_property
-    def _teacher(self) -> Teacher:
-        from lookalike.learning.teacher import Teacher
+    @property
+    def _categories(self) -> CategoryStore:
+        if not (store := self._loaded.categories) or store.labels is not self._index.labels:
+            store = self._loaded.categories = CategoryStore(
+                self._index.labels, self._index.folder / "categories.npz"
+            )
+        return store
 
-        return Teacher(self._index)
+    @property
+    def _labeller(self) -> Labeller:
+        return Labeller(self._index.labels, self._corpus, self.folder)
 
-    def _rank(
-        self, query: Query, images: Images, unlike: Images, text: str | None, category: str | None
-    ) -> tuple[Query, Ranking]:
-        corpus = self._corpus
-        like, dislike = (
-            [examples.example_of(image, corpus) for image in _listed(side)]
-            for side in (images, unlike)
+    def _query(
+        self, corpus: Corpus, like: Images, unlike: Images, category: str | None, **options: Any
+    ) -> Query:
+        right, wrong = (
+            [example_of(image, corpus) for image in _listed(side)] for side in (like, unlike)
         )
-        if category is not None:
-            right, wrong = self._teacher.examples(self._index.labels.existing(category), corpus)
-            like, dislike = like + right, dislike + wrong
-        words = None if text is None else corpus.describer.describe_text(text)
-        query = replace(query, like=like, unlike=dislike, text=words)
-        return query, rank(query, corpus, lambda: self._teacher.for_retrieval(corpus, query.by))
-
-    def _hits(self, ranking: Ranking, top: int, asked: list[Image]) -> Hits:
-        return Hits.of(
-            ranking[:top], self._index.catalog, self._scope, examples.paths_of(asked), top
-        )
-
-
-def _absolute(path: PathLike) -> Path:
-    return Path(path).expanduser().resolve()
+        taught = ([], []) if category is None else self._categories.examples(category, corpus)
+        classes = partial(self._categories.for_retrieval, corpus, options["by"])
+        return Query(right + taught[0], wrong + taught[1], classes=classes, **options)
 
 
 def _listed(items: Any) -> list[Any]:
-    """One thing or several, as a list. Text, bytes, arrays and open files are one thing."""
-    is_several = (
-        isinstance(items, Iterable)
-        and not isinstance(items, str | bytes | io.IOBase)
-        and not hasattr(items, "shape")
+    """One thing or several, as a list. Text, bytes, open files and pixel arrays are one thing."""
+    is_pixels = isinstance(items, np.ndarray) and items.dtype.kind in "biuf" and items.size
+    is_one = (
+        is_pixels or isinstance(items, str | bytes | io.IOBase) or not isinstance(items, Iterable)
     )
-    return list(items) if is_several else [items]
+    return [items] if is_one else list(items)

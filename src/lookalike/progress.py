@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
 
-LISTING, DESCRIBING = "Listing", "Describing"
+WAITING, LISTING, DESCRIBING = "Waiting for another update", "Listing", "Describing"
 
 
 @dataclass(frozen=True)

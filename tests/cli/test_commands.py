@@ -30,10 +30,14 @@ def test_json_values_have_the_documented_shape(lookalike, folder):
     }
     assert lookalike.json("locate", ".", "coffee.jpg@10,20,200,100", cwd=folder) == [
         {"path": f"{folder}/coffee.jpg", "score": 1, "box": [10, 20, 200, 100], "offline": False}
+        | dict.fromkeys(["frame", "time", "taken"])
     ]
-    assert lookalike.json("duplicates", folder) == [
-        {"kind": "identical", "paths": [f"{folder}/cat.jpg", f"{folder}/tom.jpg"]}
-    ]
+    (group,) = lookalike.json("duplicates", folder)
+    assert (group["kind"], group["paths"]) == (
+        "identical",
+        [f"{folder}/cat.jpg", f"{folder}/tom.jpg"],
+    )
+    assert [file["offline"] for file in group["files"]] == [False, False]
     (folder / "tom.jpg").unlink()
     status = lookalike.json("status", folder)
     assert [status[key] for key in ("images", "offline", "failed", "model")] == [

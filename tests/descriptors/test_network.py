@@ -1,18 +1,14 @@
 import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from lookalike.arrays import unit
-from lookalike.descriptors.neural import weights
-from lookalike.descriptors.neural.models import MODELS, TOKENIZER, WEIGHTS
-from lookalike.descriptors.neural.network import (
-    Network,
-    TextNetwork,
-    load_network,
-    load_text_network,
-)
+from lookalike.descriptors.models import weights
+from lookalike.descriptors.models.builtin import MODELS, WEIGHTS
+from lookalike.descriptors.models.runtime import open_model
 from lookalike.images.decode import decode
 from tests.descriptors.record_reference import REFERENCE, WORDS, pattern
 
@@ -23,40 +19,41 @@ def cosine(first, second):
     return (unit(first) * unit(second)).sum(axis=-1)
 
 
-def in_float(model, tower):
-    return weights.build_graph(replace(model, float_layers="."), tower)
+def in_float(checkpoint, folder):
+    """The model with no layer quantised."""
+    return type(open_model(checkpoint))(replace(checkpoint, float_layers="."), folder)
 
 
 @pytest.fixture(scope="module", params=MODELS)
-def exact(request):
-    model = MODELS[request.param]
-    return Network(model, in_float(model, "image"))
+def exact(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("float")
+    yield in_float(MODELS[request.param], folder)
+    shutil.rmtree(folder)
 
 
 def test_the_float_graph_agrees_with_transformers(exact):
-    name, output = exact.model.name, exact.run(pattern(exact.model.side))
+    name, output = exact.checkpoint.name, exact.embed([pattern(exact.checkpoint.side)])[0]
     np.testing.assert_allclose(output[0], RECORDED[name], atol=0.01)
     if f"{name} leaves" in RECORDED:
         # Leaves that are pooled before the last MLP only approach the pooled tokens.
         likeness = unit(output[1:]) @ unit(RECORDED[f"{name} leaves"].reshape(16, -1)).T
-        assert likeness.diagonal().mean() > (0.97 if exact.model.pools_early else 0.9999)
+        assert likeness.diagonal().mean() > (0.97 if exact.checkpoint.pools_early else 0.9999)
         assert likeness.argmax(axis=1).tolist() == list(range(16))
 
 
 def test_int8_stays_close_to_float(exact, samples):
     pictures = [decode(path).pixels for path in sorted(samples.glob("*/0.jpg"))]
-    quantized = load_network(exact.model)
-    cosines = np.array([cosine(quantized.run(p), exact.run(p)) for p in pictures])
+    cosines = cosine(open_model(exact.checkpoint).embed(pictures), exact.embed(pictures))
     assert cosines[:, 0].mean() >= 0.985
     assert cosines[:, 1:].mean() >= 0.97
 
 
-def test_words_agree_with_transformers():
+def test_words_agree_with_transformers(tmp_path):
     model = MODELS["siglip2-base"]
-    exact = TextNetwork(in_float(model, "text"), weights.fetch(model, TOKENIZER))
-    assert cosine(exact.run(WORDS), RECORDED["words"]) > 0.999
-    assert cosine(load_text_network(model).run(WORDS), RECORDED["words"]) > 0.985
-    assert np.isfinite(exact.run("many words " * 500)).all()
+    exact = in_float(model, tmp_path)
+    assert cosine(exact.embed_text(WORDS), RECORDED["words"]) > 0.999
+    assert cosine(open_model(model).embed_text(WORDS), RECORDED["words"]) > 0.985
+    assert np.isfinite(exact.embed_text("many words " * 500)).all()
 
 
 @pytest.mark.parametrize("name", ["image.onnx", "image.data"])

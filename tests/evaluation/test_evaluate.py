@@ -79,7 +79,7 @@ def test_copies_never_straddle_a_split(samples, tmp_path):
     collection = Collection(tmp_path, model="none")
     collection.update()
     collection.label(from_folders=True)
-    truth = GroundTruth.of(collection.labels()).splittable(collection._corpus)
+    truth = GroundTruth.of(collection._labeller.stored()).splittable(collection._corpus)
     for training in truth.splits(5, 0):
         chosen = [
             label.path.with_suffix("")

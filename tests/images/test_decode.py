@@ -14,8 +14,8 @@ from examples.sample_collection import photo
 from lookalike import Box
 from lookalike.errors import UnreadableImageError
 from lookalike.images.decode import decode
-from lookalike.images.names import installed_extras
-from lookalike.images.picture import WORKING_AREA
+from lookalike.images.files import installed_extras
+from lookalike.images.picture import WORKING_AREA, tiles
 
 CAT = np.asarray(photo("cat").resize((180, 120)))
 GREY = np.asarray(Image.fromarray(CAT).convert("L"))
@@ -217,7 +217,7 @@ def test_tiles_cover_the_picture_and_share_its_scaling():
     scan = np.full((300, 500), 100, np.uint16)
     scan[:, 400:] = 4000
     picture, covered = decode(tiff(scan), None), np.zeros(scan.shape, bool)
-    for x, y, width, height in picture.tiles(128):
+    for x, y, width, height in tiles(picture.width, picture.height, 128):
         covered[y : y + height, x : x + width] = True
     assert covered.all()
     assert picture.crop(Box(0, 0, 128, 128)).pixels.max() == round(100 / 4095 * 255)

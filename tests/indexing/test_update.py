@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lookalike import Collection, LookalikeError
+from lookalike.descriptors.describer import Describer
 from lookalike.errors import BusyError
 from lookalike.indexing import work
 from lookalike.indexing.local import LocalExecutor
-from lookalike.store.records import Settings
 
 
 def counts(report):
@@ -41,7 +41,7 @@ def tasks(monkeypatch):
     asked, run = [], LocalExecutor.run
 
     def noted(task):
-        asked.append((Path(task.path).name, "describe" if task.settings else "hash"))
+        asked.append((Path(task.path).name, "describe" if task.describer else "hash"))
         return task
 
     monkeypatch.setattr(LocalExecutor, "run", lambda self, given: run(self, map(noted, given)))
@@ -174,7 +174,7 @@ def test_relocating_keeps_labels_that_were_made_at_the_new_place(collection, fol
 def test_an_update_frees_its_logs_unless_a_reader_needs_them(collection, folder):
     index = collection.status().index
     logs = index / "catalog.sqlite-wal", index / "thumbnails.sqlite-wal"
-    assert [log.stat().st_size for log in logs] == [0, 0]
+    assert not any(log.exists() for log in logs)
     with closing(sqlite3.connect(index / "catalog.sqlite", isolation_level=None)) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM files").fetchall()
         Image.new("RGB", (9, 9)).save(folder / "black.png")
@@ -211,13 +211,32 @@ def test_an_unplugged_disk_stays_searchable_and_returns(collection, folder, tmp_
     assert not collection.labels()[0].orphaned
 
 
-def test_a_stray_file_in_an_empty_mount_point_loses_nothing(collection, folder, samples):
+def test_a_root_that_holds_other_images_is_not_unplugged(collection, folder, samples):
     shutil.rmtree(folder)
     folder.mkdir()
+    (folder / "README").write_text("not an image")
+    assert counts(collection.update()) == {"offline": 4}
     shutil.copy(samples / "brick/0.jpg", folder)
-    assert counts(collection.update()) == {"added": 1, "offline": 4}
-    assert counts(collection.update()) == {"unchanged": 1, "offline": 4}
-    assert counts(collection.update(forget_offline=True)) == {"unchanged": 1, "removed": 4}
+    assert counts(collection.update()) == {"added": 1, "removed": 4}
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_stray_file_in_an_empty_mount_point_loses_nothing(lookalike, samples, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = f'mount -t tmpfs none {disk} && cp {samples}/cat/* {disk} && exec "$@"'
+    lookalike("index", disk, "--model", "none", prefix=["unshare", "-rm", "sh", "-c", mount, "-"])
+    shutil.copy(samples / "brick/0.jpg", disk / "stray.jpg")
+    collection = Collection(disk)
+    assert counts(collection.update()) == {"added": 1, "offline": 8}
+    assert counts(collection.update()) == {"unchanged": 1, "offline": 8}
+    assert counts(collection.update(forget_offline=True)) == {"unchanged": 1, "removed": 8}
+
+
+def test_a_volume_that_has_a_new_name_is_known_by_its_files(collection, folder):
+    with closing(sqlite3.connect(collection.status().index / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE files SET volume = 'before a reboot'")
+    (folder / "cat.jpg").unlink()
+    assert counts(collection.update()) == {"removed": 1, "unchanged": 3}
 
 
 @pytest.mark.usefixtures("namespaces")
@@ -303,8 +322,8 @@ def test_a_second_indexer_is_refused(collection, folder):
 
 
 def test_a_file_that_changes_while_it_is_read(folder, monkeypatch):
-    task = work.Task(1, str(folder / "cat.jpg"), Settings("none"))
-    expected = work.perform(work.Task(1, str(folder / "rocket.jpg"), task.settings))
+    task = work.Task(1, str(folder / "cat.jpg"), Describer.of("none"))
+    expected = work.perform(work.Task(1, str(folder / "rocket.jpg"), task.describer))
     digest_of, edits = work.digest_of, [(folder / "rocket.jpg").read_bytes()]
 
     def edit_then_hash(file):
@@ -314,7 +333,10 @@ def test_a_file_that_changes_while_it_is_read(folder, monkeypatch):
 
     monkeypatch.setattr(work, "digest_of", edit_then_hash)
     outcome = work.perform(task)
-    assert (outcome.digest, outcome.content.sketch) == (expected.digest, expected.content.sketch)
+    assert (outcome.digest, outcome.views[0].tiny_image) == (
+        expected.digest,
+        expected.views[0].tiny_image,
+    )
 
 
 def test_watching_follows_copies_moves_and_deletions(collection, folder):

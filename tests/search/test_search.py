@@ -9,8 +9,8 @@ from lookalike.arrays import unit
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import UsageError
 from lookalike.progress import ignore
-from lookalike.search import shortlist
-from lookalike.search.pairs import near_pairs
+from lookalike.vectors import index
+from lookalike.vectors.graph import knn_graph
 
 
 def kinds(hits):
@@ -57,7 +57,7 @@ def test_every_kind_of_example_gives_the_same_hits(photos):
 
 def test_an_indexed_query_is_not_described_again(photos, tmp_path, monkeypatch):
     copy = shutil.copy(photos.folder / "cat/0.jpg", tmp_path)
-    monkeypatch.delattr(Describer, "describe")
+    monkeypatch.delattr(Describer, "features")
     assert photos.search(copy)[0].path == photos.folder / "cat/0.jpg"
 
 
@@ -185,8 +185,8 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
         return Collection(wang.folder, index=wang.status().index)
 
     expected = results(wang)
-    monkeypatch.setattr(shortlist, "EXACT_FLOATS", 10_000)
-    monkeypatch.setattr("lookalike.search.images.RESCORED", 200)
+    monkeypatch.setattr(index, "EXACT_FLOATS", 10_000)
+    monkeypatch.setattr("lookalike.search.methods.RESCORED", 200)
     for found, exact in zip(results(reopened()), expected, strict=True):
         assert len(found & exact) >= 16
     (codes,) = wang.status().index.glob("derived/*/images-all.faiss")
@@ -201,10 +201,10 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
     assert codes.stat().st_mtime_ns == written
 
 
-def test_near_pairs_finds_planted_twins_across_cells():
+def test_knn_graph_finds_planted_twins_across_cells():
     random = np.random.default_rng(0)
     vectors = random.normal(size=(5000, 24))
-    rows, others = near_pairs(
+    rows, others = knn_graph(
         unit(np.vstack([vectors, vectors + 0.05 * random.normal(size=vectors.shape)])),
         2,
         0.95,

@@ -3,17 +3,18 @@
 python -m tests.store.make_fixture
 """
 
-import gc
 import sqlite3
 import tempfile
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from examples import sample_collection
 from lookalike import Collection, Region
 from lookalike.store import migrations
 from lookalike.store.index import Index
+from lookalike.store.settings import Root
 
 
 def make(scratch):
@@ -29,12 +30,12 @@ def make(scratch):
     boxes = (100, 80, 120, 90), (270, 90, 100, 90)
     collection.label("eye", [Region(photos / "cat/0.jpg", box) for box in boxes])
     collection.train(export=index / "exported.npz")
-    catalog = Index(index)
-    catalog.catalog.database.rows("UPDATE roots SET path = ?", [b"/photos"])
-    catalog.labels.relocate(photos, Path("/photos"))
-    del collection, catalog
-    gc.collect()
-    (index / "roots.json").write_text('["/photos"]')
+    stored = Index(index)
+    stored.remember(replace(stored.saved(), roots=(Root(1, Path("/photos")),)))
+    labels = stored.labels.all()
+    stored.labels.change(
+        add=[replace(e, path="/photos" / e.path.relative_to(photos)) for e in labels]
+    )
     for path in index.glob("*.sqlite"):
         with closing(sqlite3.connect(path)) as database:
             database.execute("VACUUM")

@@ -44,9 +44,9 @@ def test_a_newer_format_is_refused_untouched(lookalike, folder, tmp_path, name):
 
 def test_migrations_run_in_order_and_whole(tmp_path):
     steps = ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "UPDATE t SET a = a + 1"]
-    Database(tmp_path / "d", steps[:1])
+    assert Database(tmp_path / "d", steps[:1]).rows("SELECT a FROM t") == [(1,)]
     with pytest.raises(sqlite3.OperationalError):
-        Database(tmp_path / "d", [steps[0], steps[1] + "; NONSENSE"])
+        Database(tmp_path / "d", [steps[0], steps[1] + "; NONSENSE"]).rows("SELECT 1")
     assert Database(tmp_path / "d", steps).rows("SELECT a FROM t") == [(2,)]
 
 
@@ -61,7 +61,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("pattern", ["*.bin", "snapshot.npz"])
+@pytest.mark.parametrize("pattern", ["*/*.bin", "*.npz"])
 def test_damaged_derived_files_are_made_again(photos, pattern, damage):
     def search():
         return Collection(photos.folder, index=photos.status().index).search(
@@ -69,7 +69,7 @@ def test_damaged_derived_files_are_made_again(photos, pattern, damage):
         )
 
     expected = search()
-    (path,) = photos.status().index.glob(f"derived/*/{pattern}")
+    (path,) = photos.status().index.glob(f"derived/{pattern}")
     DAMAGE[damage](path)
     assert search() == expected
 

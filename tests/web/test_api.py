@@ -107,17 +107,18 @@ def test_the_oldest_uploads_make_way_and_say_so(api, samples, monkeypatch):
     ("body", "status", "advice"),
     [
         ('{"images": [{"id": 99999}]}', 404, "Choose another"),
-        ('{"images": [{"id": 1, "box": [9000, 0, 5, 5]}]}', 422, "outside"),
-        ('{"images": [{"id": 1}], "by": "smell"}', 422, "texture"),
-        ('{"images": [{"id": 1}], "top": 10001}', 422, "10000"),
-        ('{"images": [{"id": 1}], "min_score": NaN}', 422, "finite"),
-        ('{"images": [{"id": 1}], "unlik": []}', 422, "unlik"),
-        ('{"images": [{"id": 1}], "folder": "\\udcff"}', 422, "folder"),
+        ('{"images": [{"id": ID, "box": [9000, 0, 5, 5]}]}', 422, "outside"),
+        ('{"images": [{"id": ID}], "by": "smell"}', 422, "texture"),
+        ('{"images": [{"id": ID}], "top": 10001}', 422, "10000"),
+        ('{"images": [{"id": ID}], "min_score": NaN}', 422, "finite"),
+        ('{"images": [{"id": ID}], "unlik": []}', 422, "unlik"),
+        ('{"images": [{"id": ID}], "folder": "\\udcff"}', 422, "folder"),
         ('{"category": "cats"}', 409, "no labels yet"),
         ('{"text": "a cat"}', 409, "siglip2-base"),
     ],
 )
 def test_a_bad_search_is_explained(serve, awkward, body, status, advice):
+    body = body.replace("ID", str(awkward.entries()[0].id))
     reply = serve(awkward).post(
         "/api/search", content=body, headers={"Content-Type": "application/json"}
     )

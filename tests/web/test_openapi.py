@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from lookalike import Collection
-from lookalike.learning.kernels import KERNELS
-from lookalike.search.blocks import ASPECTS
-from lookalike.search.query import METHODS
+from lookalike.categories.classifier import KERNELS
+from lookalike.search.methods import METHODS
+from lookalike.vectors.scaling import ASPECTS
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
@@ -46,9 +46,11 @@ def test_no_mixture_of_real_images_and_options_gives_a_server_error(serve, folde
     api, dice = serve(collection), random.Random(0)
     upload = api.post("/api/uploads", content=(samples / "cat/1.jpg").read_bytes()).json()["id"]
 
+    ids = [image["id"] for image in api.get("/api/images?limit=4").json()] or [1]
+
     def example():
         box = [dice.choice([1, 2, 150, 2**31 - 1]) for _ in range(4)]
-        return {"id": dice.choice([1, 2, 3, 4, upload]), "box": dice.choice([None, None, box])}
+        return {"id": dice.choice([*ids, upload]), "box": dice.choice([None, None, box])}
 
     def examples():
         return [example() for _ in range(dice.randrange(3))]
@@ -58,7 +60,7 @@ def test_no_mixture_of_real_images_and_options_gives_a_server_error(serve, folde
         marks = {"images": examples(), "unlike": examples()}
         query = {**marks, "by": by, "category": dice.choice([None, None, name])}
         for path, body in {
-            "search": {**query, "method": dice.choice(METHODS), "pattern": dice.random() < 0.3},
+            "search": {**query, "method": dice.choice([*METHODS]), "pattern": dice.random() < 0.3},
             "suggest": query,
             "locate": {"image": example()},
             "labels": {**marks, "category": name},

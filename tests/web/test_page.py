@@ -46,13 +46,13 @@ def test_it_shows_progress_and_searches_while_indexing(visit, folder, samples):
     go_on = threading.Event()
 
     class Held(Collection):
-        def update(self, progress):
+        def update(self, progress, wait):
             def hold(state):
                 progress(state)
                 if state.total and state.done:
                     go_on.wait(60)
 
-            return super().update(progress=hold)
+            return super().update(progress=hold, wait=wait)
 
     Collection(folder, model="none").update()
     shutil.copytree(samples / "brick", folder / "new")

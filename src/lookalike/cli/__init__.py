@@ -1,6 +1,5 @@
 """The command line. It parses, calls the library and prints."""
 
-import gc
 import io
 import os
 import sys
@@ -8,20 +7,12 @@ import warnings
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["index"]:
-        from lookalike.indexing.processes import start_spare
-
-        start_spare()
     # Otherwise idle BLAS threads spin for a tenth of a second, on cores that the workers need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata that we do not use.
     if isinstance(sys.stdout, io.TextIOWrapper):  # So that any file's name passes through a pipe.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
 
     from lookalike.cli.app import app  # It loads NumPy, so it comes after the settings above.
 
-    try:
-        app(prog_name="lookalike")
-    finally:
-        gc.freeze()  # Spares the interpreter a last pass over every object.
+    app(prog_name="lookalike")

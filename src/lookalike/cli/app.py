@@ -1,23 +1,27 @@
 """The table of commands, and how each one ends."""
 
+import os
+import sys
+from typing import Any
+
 import click
 
 from lookalike import __version__
-from lookalike.cli import categories, evaluation, indexes, searches
+from lookalike.cli import categories, duplicates, indexes, searches
 from lookalike.cli.output import note
-from lookalike.errors import LookalikeError, UsageError
+from lookalike.errors import LookalikeError, UsageError, explaining_os_errors
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 COMMANDS = (
     indexes.index,
     searches.search,
     searches.locate,
-    searches.duplicates,
+    duplicates.duplicates,
     categories.label,
     categories.labels,
     categories.train,
     categories.classify,
-    evaluation.evaluate,
+    categories.evaluate,
     indexes.serve,
     indexes.status,
     indexes.relocate,
@@ -28,12 +32,23 @@ class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        try:
+            with explaining_os_errors():
+                return super().main(*args, **options)
+        except (LookalikeError, MemoryError) as error:
+            note(
+                f"Error: {error}" if isinstance(error, LookalikeError) else "Error: out of memory."
+            )
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What could not be written is given up.
+            sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILURE)
+
     def invoke(self, ctx: click.Context) -> None:
+        if not sys.stdout:
+            raise LookalikeError("The output is closed.")
         try:
             super().invoke(ctx)
-        except LookalikeError as error:
-            note(f"Error: {error}")
-            ctx.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILURE)
+            sys.stdout.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
 

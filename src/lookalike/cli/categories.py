@@ -1,23 +1,33 @@
-"""The commands that teach: label, labels, train and classify."""
+"""The commands that teach and measure: label, labels, train, classify and evaluate."""
 
+import os
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from click import option
 
-from lookalike import tables
+from lookalike.categories.trained import Categories
 from lookalike.cli import options as o
-from lookalike.cli.bar import progress_bar
 from lookalike.cli.opening import Target
-from lookalike.cli.output import ListFormat, count, note, place, print_json, print_table
+from lookalike.cli.output import (
+    ListFormat,
+    count,
+    note,
+    place,
+    print_json,
+    print_table,
+    progress_bar,
+)
 from lookalike.errors import UsageError
-from lookalike.images.names import claims_to_be_image
-from lookalike.search.examples import Image
-from lookalike.search.query import Region
-from lookalike.store.labels import Label
+from lookalike.images.files import claims_to_be_image
+from lookalike.results import Label, Membership, Row
+from lookalike.search.examples import Image, Region
+from lookalike.search.methods import METHODS
+from lookalike.system import absolute
+from lookalike.vectors.scaling import ASPECTS
 
 
 @click.command(cls=o.WithExamples)
@@ -32,13 +42,13 @@ from lookalike.store.labels import Label
 def label(target: Target, json: bool, **options: Any) -> None:
     """Say which images belong to a category, and which do not."""
     name = options["category"] or ""
-    if isinstance(o.image(name), Region) or (claims_to_be_image(name) and Path(name).is_file()):
+    if isinstance(o.image(name), Region) or (claims_to_be_image(name) and os.path.isfile(name)):
         raise UsageError("Name the category before the images: label FOLDER CATEGORY IMAGE...")
     saved = target.refreshed(options["images"] + options["unlike"]).label(**options)
     right = sum(each.positive for each in saved)
     note(f"Saved {count(len(saved), 'label')}: {right:,} right, {len(saved) - right:,} wrong.")
     if json:
-        print_json([each.as_json() for each in saved])
+        print_json(saved)
 
 
 @click.command()
@@ -71,7 +81,7 @@ def labels(
     if form.is_plain and not category:
         _print_tally(found)
     else:
-        form.show((each.as_json() for each in found), tables.LABELS, _label_line)
+        form.show(found, Label, _label_line)
 
 
 def _print_tally(found: list[Label]) -> None:
@@ -81,9 +91,9 @@ def _print_tally(found: list[Label]) -> None:
     print_table(["Category", "Right", "Wrong", "Orphaned"], rows)
 
 
-def _label_line(row: tables.Row) -> str:
+def _label_line(row: Row) -> str:
     verdict = "right" if row["positive"] else "wrong"
-    return f"{verdict}  {place(row)}" + "  (orphaned)" * row["orphaned"]
+    return f"{verdict}  {place(row)}"
 
 
 @click.command()
@@ -97,7 +107,7 @@ def train(target: Target, json: bool, **options: Any) -> None:
     """Train the categories, and measure them on held-out labels."""
     qualities = target.refreshed().train(**options)
     if json:
-        print_json([asdict(quality) for quality in qualities])
+        print_json(qualities)
         return
     rows = (
         [q.category, q.positives, q.negatives, f"{q.precision:.3f}", f"{q.recall:.3f}"]
@@ -114,17 +124,50 @@ def train(target: Target, json: bool, **options: Any) -> None:
 @o.list_format
 def classify(target: Target, form: ListFormat, using: Path | None, category: str | None) -> None:
     """Give each image its categories, or none."""
-    from lookalike.learning import category_file
-
     tile = None
     if using and target.as_it_is().is_new:  # It is indexed as the categories need.
-        taught = category_file.load(using)
+        taught = Categories.load(absolute(using))
         target, tile = replace(target, model=taught.model), taught.tile
     collection = target.refresh(target.as_it_is(), tile)
     with progress_bar() as progress:
         rows = collection.classify(using=using, category=category, progress=progress)
     form.show(
-        (row.as_json() for row in rows),
-        tables.MEMBERSHIPS,
+        rows,
+        Membership,
         lambda row: f"{row['score']:.3f}  {row['category'] or 'none'}  {place(row)}",
     )
+
+
+@click.command()
+@o.folder
+@option(
+    "--method",
+    multiple=True,
+    type=click.Choice(list(METHODS)),
+    default=list(METHODS),
+    help="To compare.",
+)
+@option("--by", multiple=True, type=click.Choice(ASPECTS), default=["all"], help="To compare.")
+@o.flag("--labels", text="Take the classes from the stored labels.")
+@o.kernel
+@option("--splits", type=o.POSITIVE, default=3, metavar="N", help="Used when svm is compared.")
+@option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the splits.")
+@o.flag("--feedback", text="Also simulate three rounds of ten marks.")
+@option("--report", type=o.PATH, metavar="DIR", help="Write a page and CSV files here.")
+@o.target
+@o.json
+def evaluate(target: Target, report: Path | None, json: bool, **options: Any) -> None:
+    """Measure retrieval, with each subfolder as a class."""
+    collection = target.refreshed()
+    with progress_bar() as progress:
+        evaluation = collection.evaluate(**options, report=report, progress=progress)
+    note(evaluation.method)
+    if report:
+        note(f"Wrote {report / 'report.html'}.")
+    if json:
+        print_json(evaluation.as_json())
+        return
+    print_table(*evaluation.summary())
+    for name, result in evaluation.items():
+        if result.ap_by_round:
+            print(f"{name}, AP by round of feedback:", *(f"{ap:.3f}" for ap in result.ap_by_round))

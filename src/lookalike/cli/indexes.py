@@ -8,12 +8,13 @@ import click
 from click import option
 
 from lookalike.cli import options as o
-from lookalike.cli.bar import progress_bar
 from lookalike.cli.opening import Target, name_failures, summary
-from lookalike.cli.output import note, print_json
+from lookalike.cli.output import note, print_json, progress_bar
 from lookalike.collection import Collection
-from lookalike.images.names import printable
-from lookalike.store.records import Report
+from lookalike.images.files import printable
+from lookalike.results import Report
+from lookalike.store.roots import is_relocated
+from lookalike.system import absolute, canonical
 
 
 @click.command()
@@ -35,7 +36,7 @@ def index(
 
     def show(report: Report) -> None:
         if json:
-            print_json(report.as_json())
+            print_json(report)
         else:
             print(summary(report))
         sys.stdout.flush()
@@ -44,7 +45,7 @@ def index(
     collection = Collection(folder, index=index, model=model)
     options["exclude"] = options["exclude"] or None
     with progress_bar() as progress:
-        report = collection.update(**options, progress=progress)
+        report = collection.update(**options, wait=True, progress=progress)
     show(report)
     if watch:
         note("Watching for changes. Press Ctrl-C to stop.")
@@ -89,8 +90,9 @@ def status(folder: Path, index: Path | None, json: bool) -> None:
 @o.json
 def relocate(old_folder: Path, new_folder: Path, index: Path | None, json: bool) -> None:
     """Follow a moved folder, keeping its descriptions and labels."""
-    collection = Collection(old_folder, index=index)
+    is_done = is_relocated(old_folder, absolute(new_folder), index and canonical(index))
+    collection = Collection(new_folder if is_done else old_folder, index=index)
     collection.relocate(new_folder)
     note(f"The collection is now at {printable(collection.folder)}.")
     if json:
-        print_json(collection.status().as_json())
+        print_json(collection.status())

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lookalike.cli.bar import progress_bar
-from lookalike.cli.output import count, note
+from lookalike.cli.output import count, note, progress_bar
 from lookalike.collection import Collection
-from lookalike.errors import BusyError, UsageError
-from lookalike.images.names import printable
+from lookalike.errors import IncompleteError, ReadOnlyError, UsageError
+from lookalike.images.files import printable
+from lookalike.results import Report
 from lookalike.search.examples import Image
-from lookalike.store.records import Report
 
 NAMED_FAILURES = 10
 
@@ -40,12 +39,20 @@ class Target:
         return self.refresh(collection)
 
     def refresh(self, collection: Collection, tile: int | None = None) -> Collection:
+        """It waits for any other update, so that no command answers from a part of the folder."""
         if not self.no_update:
             try:
                 with progress_bar() as progress:
-                    _mention(collection.update(progress=progress, tile=tile))
-            except BusyError:
-                note("Another process is updating the index; using what it has so far.")
+                    report = collection.update(tile=tile, wait=True, progress=progress)
+                _mention(report)
+                return collection
+            except ReadOnlyError:
+                note("The index is read-only, so it is used as it is.")
+        try:
+            with progress_bar() as progress:
+                collection.wait(progress=progress)
+        except IncompleteError as error:
+            note(f"Warning: {error}")
         return collection
 
 

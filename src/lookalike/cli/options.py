@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 
 import click
 
+from lookalike.categories.classifier import KERNELS
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat
-from lookalike.descriptors.neural.models import DEFAULT_MODEL, MODELS, NO_MODEL
-from lookalike.learning.kernels import KERNELS
-from lookalike.search.blocks import ASPECTS
-from lookalike.search.query import Region
+from lookalike.descriptors.models.builtin import DEFAULT_MODEL, MODELS, NO_MODEL
+from lookalike.search.examples import Region
+from lookalike.vectors.scaling import ASPECTS
 
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]

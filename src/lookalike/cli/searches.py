@@ -1,4 +1,4 @@
-"""The commands that find images: search, locate and duplicates."""
+"""The commands that find images: search and locate."""
 
 from pathlib import Path
 from typing import Any
@@ -6,17 +6,15 @@ from typing import Any
 import click
 from click import option
 
-from lookalike import tables
 from lookalike.cli import options as o
-from lookalike.cli.bar import progress_bar
 from lookalike.cli.opening import Target
-from lookalike.cli.output import ListFormat, note, place, print_json
+from lookalike.cli.output import ListFormat, note, place
 from lookalike.descriptors.describer import Describer
-from lookalike.descriptors.neural.models import DEFAULT_MODEL
+from lookalike.descriptors.models.builtin import DEFAULT_MODEL
 from lookalike.errors import UsageError
+from lookalike.results import Hit, Hits
 from lookalike.search.examples import Image
-from lookalike.search.hits import Hits
-from lookalike.search.query import METHODS
+from lookalike.search.methods import METHODS
 
 
 @click.command(cls=o.WithExamples)
@@ -26,7 +24,7 @@ from lookalike.search.query import METHODS
 @o.unlike
 @option("--category", metavar="NAME", help="Use its labels as examples.")
 @o.by
-@option("--method", type=click.Choice(METHODS), default="auto", help="How to rank.")
+@option("--method", type=click.Choice(list(METHODS)), default="auto", help="How to rank.")
 @o.flag("--pattern", text="Compare the whole example with parts of images.")
 @o.flag("--suggest", text="List instead the unmarked images whose marks would teach most.")
 @o.top
@@ -44,7 +42,8 @@ def search(
     if suggest and {name: query.pop(name) for name in usual} != usual:
         raise UsageError("--suggest takes none of --method, --pattern and --min-score.")
     if query["text"] is not None:  # Said before an update that would not help.
-        Describer(target.model or target.as_it_is().status().model or DEFAULT_MODEL).reader()
+        model = target.model or target.as_it_is().status().model or DEFAULT_MODEL
+        Describer.of(model).check_text(query["text"])
     collection = target.refreshed(query["images"] + query["unlike"])
     _show(collection.suggest(**query) if suggest else collection.search(**query), form, sheet)
 
@@ -64,39 +63,9 @@ def locate(target: Target, form: ListFormat, image: Image, top: int, sheet: Path
     _show(target.refreshed([image]).locate(image, top=top), form, sheet)
 
 
-@click.command()
-@o.folder
-@option("--against", type=o.PATH, metavar="FOLDER", help="Only groups that span both folders.")
-@o.target
-@o.list_format
-def duplicates(target: Target, form: ListFormat, against: Path | None) -> None:
-    """List groups of files that show one picture.
-
-    The best copy comes first. Nothing is deleted.
-    """
-    collection = target.refreshed()
-    other = against and target.refresh(collection.beside(against))
-    with progress_bar() as progress:
-        groups = [g.as_json() for g in collection.duplicates(against=other, progress=progress)]
-    if not groups:
-        note("No duplicates found.")
-    if form.json:
-        print_json(groups)
-    else:
-        form.show(
-            tables.group_rows(groups),
-            tables.GROUPS,
-            lambda row: f"{row['kind']}\n" * row["best"] + f"  {place(row)}",
-        )
-
-
 def _show(hits: Hits, form: ListFormat, sheet: Path | None) -> None:
     if sheet:
         hits.save_sheet(sheet)
     if not hits:
         note("Nothing found.")
-    form.show(
-        (hit.as_json() for hit in hits),
-        tables.HITS,
-        lambda row: f"{row['score']:.3f}  {place(row)}" + "  (offline)" * row["offline"],
-    )
+    form.show(hits, Hit, lambda row: f"{row['score']:.3f}  {place(row)}")

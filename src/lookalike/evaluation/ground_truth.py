@@ -8,31 +8,31 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.errors import LookalikeError
-from lookalike.retrieval.duplicates import same_pictures
-from lookalike.search.corpus import Corpus
-from lookalike.store.labels import Label
+from lookalike.matching.duplicates import same_pictures
+from lookalike.store.labels import StoredLabel
+from lookalike.vectors.corpus import Corpus
 
 LEAST_TO_SPLIT = 4
 
 
 @dataclass(frozen=True)
 class GroundTruth:
-    labels: list[Label]
+    labels: list[StoredLabel]
     """One for each image."""
     names: list[str]
-    contents: Array
+    items: Array
     classes: Array
     original: dict[int, int] = field(default_factory=dict)
-    """For each content that has copies, the one that stands for them all."""
+    """For each item that has copies, the one that stands for them all."""
     left_out: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, labels: Sequence[Label]) -> "GroundTruth":
+    def of(cls, labels: Sequence[StoredLabel]) -> "GroundTruth":
         """From the positive labels on whole images. An image in several classes is left out."""
-        by_image: dict[bytes, dict[str, Label]] = defaultdict(dict)
+        by_image: dict[object, dict[str, StoredLabel]] = defaultdict(dict)
         for label in labels:
             if label.positive and not label.box:
-                by_image[label.digest][label.category] = label
+                by_image[label.item][label.category] = label
         kept = [
             label for _, own in sorted(by_image.items()) if len(own) == 1 for label in own.values()
         ]
@@ -48,7 +48,7 @@ class GroundTruth:
             )
         number = {name: place for place, name in enumerate(names)}
         classes = np.array([number[label.category] for label in kept])
-        truth = cls(kept, names, np.array([label.id for label in kept]), classes)
+        truth = cls(kept, names, np.array([label.view for label in kept]), classes)
         truth._require(classes, 2, "so that a query has a match")
         return truth
 
@@ -56,9 +56,9 @@ class GroundTruth:
         """With its copies known, and without the classes that hold little but copies."""
         purpose = "so that the SVM can train on half (--method auto needs only two)"
         self._require(self.classes, LEAST_TO_SPLIT, purpose)
-        copies = same_pictures(corpus.only(self.contents))
-        original = {content: same[0] for same in copies for content in same}
-        is_original = [original.get(content, content) == content for content in self.contents]
+        copies = same_pictures(corpus.only(self.items))
+        original = {item: same[0] for same in copies for item in same}
+        is_original = [original.get(item, item) == item for item in self.items]
         counts = np.bincount(self.classes[is_original], minlength=len(self.names))
         left_out = [name for name, n in zip(self.names, counts, strict=True) if n < LEAST_TO_SPLIT]
         if len(self.names) - len(left_out) < 2:
@@ -68,7 +68,7 @@ class GroundTruth:
 
     def splits(self, count: int, seed: int) -> list[Array]:
         """Masks of half of each class, for training. Copies of one picture stay on one side."""
-        pictures = np.array([self.original.get(c, c) for c in self.contents.tolist()])
+        pictures = np.array([self.original.get(c, c) for c in self.items.tolist()])
         firsts = np.sort(np.unique(pictures, return_index=True)[1])
         random, masks = np.random.default_rng(seed), []
         for _ in range(count):

@@ -5,22 +5,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 from lookalike.arrays import Array
-from lookalike.errors import require_positive
+from lookalike.categories.classifier import Classifier
+from lookalike.categories.trained import Categories
+from lookalike.errors import UsageError, require_count
 from lookalike.evaluation import metrics
 from lookalike.evaluation.ground_truth import GroundTruth
 from lookalike.evaluation.results import FIGURES, Evaluation, Result
-from lookalike.learning.categories import Categories
-from lookalike.learning.classifier import Classifier
 from lookalike.progress import OnProgress, reported
-from lookalike.retrieval import tree_search
-from lookalike.retrieval.ranking import rank, suggest
-from lookalike.search.corpus import Corpus
+from lookalike.search import quiptree
 from lookalike.search.examples import stored_example
-from lookalike.search.query import Example, Query, check_choices
+from lookalike.search.methods import check_choices, rank, suggest
+from lookalike.search.query import Query
+from lookalike.store.labels import StoredLabel
+from lookalike.vectors.corpus import Corpus
 
 # Every query ranks the whole collection, so a large one is queried with a sample.
 MOST_QUERIES = 2000
@@ -41,24 +43,26 @@ class Trial:
 
     @cached_property
     def class_of(self) -> Array:
-        """By content."""
-        table = np.full(self.truth.contents.max() + 1, -1)
-        table[self.truth.contents] = self.truth.classes
+        """By item."""
+        table = np.full(self.truth.items.max() + 1, -1)
+        table[self.truth.items] = self.truth.classes
         return table
 
-    def example(self, content: int) -> Example:
-        entry = self.corpus.catalog.entries_of([content], None)[content][0]
-        return stored_example(entry, None, self.corpus)
+    def query(self, item: int, top: int) -> Query:
+        return Query(
+            [stored_example(item, None, self.corpus)],
+            by=self.by,
+            method=self.method,
+            top=top,
+            classes=self.classifier,
+        )
 
-    def query(self, content: int, top: int) -> Query:
-        return Query([self.example(content)], by=self.by, method=self.method, top=top)
-
-    def measure(self, content: int) -> tuple[list[float], Array, int]:
+    def measure(self, item: int) -> tuple[list[float], Array, int]:
         """One query's `FIGURES`, its precision curve, and the class that it was given."""
-        query = self.query(content, len(self.corpus))
-        ranked = rank(query, self.corpus, self.classifier).contents
-        classes = self.class_of[ranked[ranked != content]]
-        relevant = classes == self.class_of[content]
+        query = self.query(item, len(self.corpus))
+        ranked = rank(query, self.corpus).items
+        classes = self.class_of[ranked[ranked != item]]
+        relevant = classes == self.class_of[item]
         given = classes[0]
         if self.method == "svm":
             given = self.classifier().decide(query.like[0].features).argmax()
@@ -68,39 +72,41 @@ class Trial:
             metrics.precision_at(relevant, 50),
             metrics.recall_at(relevant, 50),
             metrics.precision_at(np.append(True, relevant), 50),
-            float(given == self.class_of[content]),
+            float(given == self.class_of[item]),
         ]
         return figures, metrics.precision_curve(relevant), int(given)
 
     def cost(self) -> tuple[float, float | None]:
         """Seconds for a query's best 50, and the share of comparisons that the QUIP-tree saves."""
-        queries = [self.query(content, 50) for content in self.queries[:TIMED_QUERIES].tolist()]
+        queries = [self.query(item, 50) for item in self.queries[:TIMED_QUERIES].tolist()]
         start = time.perf_counter()
         for query in queries:
-            rank(query, self.corpus, self.classifier)
+            rank(query, self.corpus)
         seconds = (time.perf_counter() - start) / len(queries)
         if self.method != "quiptree":
             return seconds, None
-        answers = (tree_search.answer(query, self.corpus)[0] for query in queries)
+        answers = (quiptree.answer(query, self.corpus)[0] for query in queries)
         return seconds, float(np.mean([answer.saved for answer in answers]))
 
-    def feedback(self, content: int) -> list[float]:
+    def feedback(self, item: int) -> list[float]:
         """Average precision before and after each round of marks, on images never shown.
 
         ``auto`` is shown the images that it asks about, and ``nearest`` (Rocchio) its best hits.
         """
-        query, rankings, shown = self.query(content, len(self.corpus)), [], [content]
+        query, rankings, shown = self.query(item, len(self.corpus)), [], [item]
         for number in range(ROUNDS + 1):
-            ranking = rank(query, self.corpus, self.classifier)
-            rankings.append(ranking.contents)
+            ranking = rank(query, self.corpus)
+            rankings.append(ranking.items)
             if number == ROUNDS:
                 break
             asked = suggest(query, ranking, MARKS) if self.method == "auto" else ranking
-            for other in asked.contents[~np.isin(asked.contents, shown)][:MARKS].tolist():
-                is_right = self.class_of[other] == self.class_of[content]
-                (query.like if is_right else query.unlike).append(self.example(other))
+            for other in asked.items[~np.isin(asked.items, shown)][:MARKS].tolist():
+                is_right = self.class_of[other] == self.class_of[item]
+                (query.like if is_right else query.unlike).append(
+                    stored_example(other, None, self.corpus)
+                )
                 shown.append(other)
-        unseen = [self.class_of[r[~np.isin(r, shown)]] == self.class_of[content] for r in rankings]
+        unseen = [self.class_of[r[~np.isin(r, shown)]] == self.class_of[item] for r in rankings]
         return [
             metrics.average_precision(relevant) if relevant.any() else 1.0 for relevant in unseen
         ]
@@ -108,7 +114,7 @@ class Trial:
 
 def evaluate(
     corpus: Corpus,
-    truth: GroundTruth,
+    known: list[StoredLabel],
     *,
     methods: Sequence[str],
     by: Sequence[str],
@@ -116,13 +122,18 @@ def evaluate(
     splits: int,
     seed: int,
     feedback: bool,
+    report: Path | None,
     progress: OnProgress,
 ) -> Evaluation:
     """With ``svm`` among the methods, all are scored on the same held-out halves."""
-    require_positive("splits", splits)
+    require_count("splits", splits)
+    require_count("seed", seed, 0)
+    if not methods or not by:
+        raise UsageError("Give at least one method, and one value of by.")
     for aspect, method in product(by, methods):
         check_choices(aspect, method)
-    masks = [np.zeros(len(truth.contents), bool)]
+    truth = GroundTruth.of([label for label in known if corpus.has(label.view)])
+    masks = [np.zeros(len(truth.items), bool)]
     if "svm" in methods:
         truth = truth.splittable(corpus)
         masks = truth.splits(splits, seed)
@@ -132,7 +143,7 @@ def evaluate(
         classifier = cache(
             lambda: Categories.train(labels, corpus, kernel=kernel, by=aspect).classifiers[0]
         )
-        held_out = truth.contents[~training]
+        held_out = truth.items[~training]
         queries = np.random.default_rng(seed).permutation(held_out)[:MOST_QUERIES]
         return Trial(truth, corpus.only(held_out), queries, method, aspect, classifier)
 
@@ -146,6 +157,10 @@ def evaluate(
                 rounds = [first.feedback(c) for c in first.queries[:FEEDBACK_QUERIES].tolist()]
                 result = replace(result, ap_by_round=np.mean(rounds, axis=0).tolist())
             evaluation[f"{method}/{aspect}" if len(set(by)) > 1 else method] = result
+    if report:
+        from lookalike.evaluation.report import write_report  # It imports matplotlib.
+
+        write_report(evaluation, report)
     return evaluation
 
 

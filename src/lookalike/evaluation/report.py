@@ -13,7 +13,7 @@ from lookalike.errors import writing_to
 from lookalike.evaluation import plots
 from lookalike.evaluation.metrics import RECALL_LEVELS
 from lookalike.evaluation.results import FIGURES, Evaluation
-from lookalike.tables import to_csv
+from lookalike.results import to_csv
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
@@ -25,14 +25,13 @@ img { max-width: 100% }
 """
 
 
-def write_report(evaluation: Evaluation, folder: Path) -> Path:
+def write_report(evaluation: Evaluation, folder: Path) -> None:
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, rows in _tables(evaluation).items():
             if rows:
                 (folder / f"{name}.csv").write_text(to_csv(rows, list(rows[0])), "utf-8")
         (folder / "report.html").write_text(_page(evaluation), "utf-8")
-    return folder / "report.html"
 
 
 def _tables(evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:

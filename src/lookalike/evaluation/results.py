@@ -1,9 +1,7 @@
 """What an evaluation finds."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 FIGURES = (
@@ -85,9 +83,3 @@ class Evaluation(dict[str, Result]):
 
     def as_json(self) -> dict[str, dict[str, Any]]:
         return {name: asdict(result) for name, result in self.items()}
-
-    def write_report(self, folder: "str | os.PathLike[str]") -> Path:
-        """Write ``report.html`` and the numbers as CSV, and return the page's path."""
-        from lookalike.evaluation.report import write_report
-
-        return write_report(self, Path(folder).expanduser())

@@ -1,25 +1,40 @@
-"""From a file to upright 8-bit sRGB pixels at reduced size."""
+"""From a file to upright 8-bit sRGB pixels at reduced size, by way of a table of readers."""
 
 import io
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from lookalike.arrays import Array
-from lookalike.errors import UnreadableImageError, UsageError
-from lookalike.images import formats, jpeg_xl, pillow, srgb
-from lookalike.images.files import open_file
-from lookalike.images.finishing import finish
-from lookalike.images.limits import TOO_LARGE
-from lookalike.images.names import RAW_SUFFIXES, suffix
+from lookalike.errors import TransientError, UnreadableImageError, UsageError, is_out_of_memory
+from lookalike.images import formats, jpeg_xl, metadata, pillow, srgb
+from lookalike.images.files import RAW_SUFFIXES, open_file, printable, suffix
+from lookalike.images.finishing import TOO_LARGE, finish
+from lookalike.images.metadata import Metadata
 from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.system import PathLike, absolute
 
-Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Array"
+Source: TypeAlias = PathLike | bytes | Image.Image | Array
+READERS_VERSION = 1
+"""Raise it when the readers find more frames or metadata. Indexes then look at each file again."""
+TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 
 
-def decode(source: Source, area: int | None = WORKING_AREA) -> Picture:
+@dataclass(frozen=True)
+class Reader:
+    accepts: Callable[[bytes, str], bool]
+    """Given the file's first bytes and its name."""
+    decode: Callable[[BinaryIO, int | None, int], Picture]
+    """Given the file, the area wanted and the frame."""
+    inspect: Callable[[BinaryIO], Metadata] = metadata.from_header
+
+
+def decode(source: Source, area: int | None = WORKING_AREA, frame: int = 0) -> Picture:
     """Read a path, a file's bytes, a PIL image or an array of grey or RGB(A) samples.
 
     The result has at most about ``area`` pixels, or all of them if ``area`` is None.
@@ -30,66 +45,99 @@ def decode(source: Source, area: int | None = WORKING_AREA) -> Picture:
         source = srgb.from_samples(source)
     if isinstance(source, Image.Image):
         return finish(source, source.size, area)
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise UsageError(f"An image is a path, bytes, a PIL image or an array; got {source!r:.80}.")
     name = "the image" if isinstance(source, bytes) else os.fspath(source)
     try:
-        with io.BytesIO(source) if isinstance(source, bytes) else open_file(source) as file:
-            return decode_file(file, name, area)
+        with io.BytesIO(source) if isinstance(source, bytes) else open_file(absolute(name)) as file:
+            return ImageFile(file, name).decode(area, frame)
     except (OSError, UnreadableImageError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise UnreadableImageError(f"Cannot read {name}: {reason}.") from error
+        raise UnreadableImageError(f"Cannot read {printable(name)}: {reason}.") from error
 
 
-def decode_file(file: BinaryIO, name: str, area: int | None) -> Picture:
-    """Choose a reader by the file's first bytes. The name matters only for RAW files."""
-    head = file.read(8192)
-    file.seek(0)
-    if not head:
-        raise UnreadableImageError("the file is empty")
-    try:
-        return _read(file, head, name, area)
-    except UnreadableImageError:
-        raise
-    except Image.DecompressionBombError:
-        raise UnreadableImageError(f"it is {TOO_LARGE}") from None
-    except MemoryError:
-        raise UnreadableImageError("there is not enough memory to decode it") from None
-    except Exception as error:  # Decoders raise every kind of error on a damaged file.
-        if isinstance(error, OSError) and error.errno:
-            raise  # The disk's fault, not the file's.
-        raise UnreadableImageError(f"{formats.DAMAGED} ({error})") from error
+class ImageFile:
+    """An open file, and the reader that its first bytes choose. Only RAW goes by the name."""
 
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        file.seek(0)
+        if not (head := file.read(256)):
+            raise UnreadableImageError("the file is empty")
+        self._file, self._reader = file, next(r for r in READERS if r.accepts(head, name))
 
-def _read(file: BinaryIO, head: bytes, name: str, area: int | None) -> Picture:
-    is_tiff = head[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-    if head[128:132] == b"DICM":
-        image = formats.read_dicom(file)
-    elif head.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
-        return jpeg_xl.read(file.read(), area)
-    elif head.startswith(b"8BPS") and (depth := int.from_bytes(head[22:24])) > 8:
-        raise UnreadableImageError(f"it is a {depth}-bit PSD file, and only 8-bit ones are read")
-    elif suffix(name) in RAW_SUFFIXES and not head.startswith((b"\xff\xd8", b"\x89PNG")):
-        return _read_raw(file, area)
-    else:
+    def decode(self, area: int | None, frame: int = 0) -> Picture:
+        with self._rewound():
+            return self._reader.decode(self._file, area, frame)
+
+    def inspect(self) -> Metadata:
+        """Damaged metadata is no reason to refuse the picture."""
         try:
-            return pillow.read(file, head, area)
-        except (OSError, ValueError) as error:
-            file.seek(0)
-            if is_tiff and pillow.is_dng(file):
-                return _read_raw(file, area)
-            if is_tiff and "truncated" not in str(error):
-                image = formats.read_scientific_tiff(file)
-            elif "bitfields" in str(error):
-                image = formats.read_bitfield_bmp(file)
-            elif isinstance(error, UnidentifiedImageError):
-                raise UnreadableImageError(
-                    "it is not an image in a known format, or is cut short"
-                ) from None
-            else:
-                raise
-    return finish(image, image.size, area)
+            with self._rewound():
+                return self._reader.inspect(self._file)
+        except TransientError:
+            raise
+        except UnreadableImageError:
+            return Metadata()
+
+    @contextmanager
+    def _rewound(self) -> Iterator[None]:
+        self._file.seek(0)
+        try:
+            yield
+        except UnreadableImageError:
+            raise
+        except Image.DecompressionBombError:
+            raise UnreadableImageError(f"it is {TOO_LARGE}") from None
+        except UnidentifiedImageError:
+            raise UnreadableImageError(
+                "it is not an image in a known format, or is cut short"
+            ) from None
+        except ImportError as error:
+            raise TransientError(f"its decoder does not load ({error})") from error
+        except Exception as error:  # Decoders raise every kind of error on a damaged file.
+            if is_out_of_memory(error):
+                raise TransientError("there is not enough memory to decode it") from None
+            if isinstance(error, OSError) and error.errno:
+                raise  # The disk's fault, not the file's.
+            raise UnreadableImageError(f"{formats.DAMAGED} ({error})") from error
 
 
-def _read_raw(file: BinaryIO, area: int | None) -> Picture:
+def _is_raw(head: bytes, name: str) -> bool:
+    return suffix(name) in RAW_SUFFIXES and not head.startswith((b"\xff\xd8", b"\x89PNG"))
+
+
+def _read_raw(file: BinaryIO, area: int | None, _: int) -> Picture:
     image, size = formats.read_raw(file, area)
     pillow.draft(image, area)
     return Picture(finish(image, image.size, area).pixels, *size)
+
+
+def _read_tiff(file: BinaryIO, area: int | None, frame: int) -> Picture:
+    page = metadata.tiff_pages(file)[frame] if frame else 0
+    try:
+        return pillow.read(file, area, page)
+    except (OSError, ValueError) as error:
+        if metadata.is_dng(file):
+            return _read_raw(file, area, frame)
+        if "truncated" in str(error):
+            raise
+    return formats.read_scientific_tiff(file, area, page)
+
+
+def _read_bmp(file: BinaryIO, area: int | None, _: int) -> Picture:
+    try:
+        return pillow.read(file, area)
+    except OSError as error:
+        if "bitfields" not in str(error):
+            raise
+    return formats.read_bitfield_bmp(file, area)
+
+
+READERS = (
+    Reader(lambda head, _: head[128:132] == b"DICM", formats.read_dicom, metadata.from_dicom),
+    Reader(lambda head, _: head.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")), jpeg_xl.read),
+    Reader(_is_raw, _read_raw, metadata.from_raw),
+    Reader(lambda head, _: head.startswith(TIFF), _read_tiff, metadata.from_tiff),
+    Reader(lambda head, _: head.startswith(b"BM"), _read_bmp),
+    Reader(lambda *_: True, pillow.read),
+)

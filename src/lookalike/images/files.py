@@ -1,12 +1,60 @@
-"""Opening files, and telling one from another."""
+"""Files: what their names say, opening them, and telling one from another."""
 
 import os
 import stat
+from importlib.util import find_spec
 from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
 from lookalike.errors import UnreadableImageError
+from lookalike.system import PathLike
+
+RAW_SUFFIXES = frozenset(
+    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef "
+    "raf rw2 rwl sr2 srf srw".split()
+)
+IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
+    "apng avif avifs bmp dcm dicom gif heic heif hif ima j2k jfif jp2 jpe jpeg jpg jxl mpo "
+    "pbm pgm png pnm ppm psd tif tiff webp".split()
+)
+# Thumbnail caches and bins that operating systems and NAS boxes leave among the user's files.
+SYSTEM_FOLDERS = frozenset(
+    {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "recycler", "recycled"}
+    | {"system volume information", "lost+found", "__macosx"}
+)
+# SQLite's integers end in the year 2262.
+LAST_NANOSECOND = 2**63 - 1
+EXTRA_MODULES = ("rawpy", "pydicom", "pylibjpeg", "pillow_jxl", "imagecodecs", "tifffile")
+
+
+def suffix(name: str) -> str:
+    return os.path.splitext(name)[1][1:].lower()
+
+
+def is_skipped(name: str) -> bool:
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+
+
+def claims_to_be_image(name: str) -> bool:
+    return suffix(name) in IMAGE_SUFFIXES
+
+
+def may_be_image(name: str) -> bool:
+    """Also true without a suffix, or with a number for one, as scanners name DICOM files."""
+    ending = suffix(name)
+    return ending in IMAGE_SUFFIXES or not ending or ending.isdigit()
+
+
+def installed_extras() -> str:
+    """Changes when an extra is installed, which is the cue to try failed files again."""
+    return ",".join(module for module in EXTRA_MODULES if find_spec(module))
+
+
+def printable(path: PathLike) -> str:
+    """A path as one line of valid text, with other bytes and control characters escaped."""
+    text = os.fsencode(path).decode("utf-8", "backslashreplace")
+    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else ascii(c)[1:-1] for c in text)
 
 
 class Stamp(NamedTuple):
@@ -18,13 +66,15 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
+        modified = status.st_mtime_ns
+        if abs(modified) > LAST_NANOSECOND:
+            modified = LAST_NANOSECOND if modified > 0 else -LAST_NANOSECOND
         # The change time catches edits that restore the modification time. Windows has none.
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns * (os.name != "nt"))
+        return cls(status.st_size, modified, status.st_ctime_ns * (os.name != "nt"))
 
 
-def open_file(path: "str | os.PathLike[str]") -> BinaryIO:
+def open_file(path: PathLike) -> BinaryIO:
     """Open a regular file. A pipe or a device could block for ever."""
-    path = os.path.expanduser(path)
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise UnreadableImageError("it is not a regular file")
     return open(path, "rb")

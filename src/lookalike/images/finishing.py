@@ -1,13 +1,22 @@
-"""The last steps of every decode: shrinking, converting to sRGB and turning upright."""
+"""What every reader shares: the limits on size, then shrinking, sRGB and turning upright."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from PIL import Image
 
 from lookalike.arrays import Pixels
+from lookalike.errors import UnreadableImageError
 from lookalike.images import srgb
-from lookalike.images.colour_codes import ColourCodes
+from lookalike.images.color_codes import ColorCodes
 from lookalike.images.picture import Picture, fitted_size, shrink
+from lookalike.system import cache_folder, lock
 
+MAX_PIXELS = 256_000_000
+TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+# Decodes above this size take turns across all workers. Lower saves memory and idles more cores.
+SHARED_PIXELS = 32_000_000
 ORIENTATION = 0x0112
 # For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
 UPRIGHT = {
@@ -21,8 +30,23 @@ UPRIGHT = {
 }
 
 
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableImageError(f"at {width}x{height} it is {TOO_LARGE}")
+
+
+@contextmanager
+def room_for(width: int, height: int) -> Iterator[None]:
+    """Wait until a decode of this size may run. A crash frees the turn too."""
+    if width * height <= SHARED_PIXELS:
+        yield
+        return
+    with lock(cache_folder() / "large-image.lock"):
+        yield
+
+
 def finish(
-    image: Image.Image, size: tuple[int, int], area: int | None, codes: ColourCodes | None = None
+    image: Image.Image, size: tuple[int, int], area: int | None, codes: ColorCodes | None = None
 ) -> Picture:
     """Shrink first, so that colour and orientation are corrected on few pixels."""
     if image.mode[0] in "IF":

@@ -1,8 +1,9 @@
-"""Readers for what Pillow cannot read, or reads with lost bits. Each returns an 8-bit image."""
+"""Readers for what Pillow cannot read, or reads with lost bits."""
 
 import io
 import struct
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, BinaryIO
 
@@ -11,8 +12,8 @@ import numpy as np
 from PIL import Image
 
 from lookalike.errors import UnreadableImageError, how_to_install
-from lookalike.images.finishing import ORIENTATION
-from lookalike.images.limits import check_size, room_for
+from lookalike.images.finishing import ORIENTATION, check_size, finish, room_for
+from lookalike.images.picture import Picture
 from lookalike.images.srgb import from_samples
 
 DAMAGED = "the file is damaged or cut short"
@@ -21,15 +22,15 @@ RAW_ORIENTATIONS = {3: 3, 5: 8, 6: 6}
 
 
 def import_extra(module: str, kind: str, extra: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise UnreadableImageError(f"{kind} files need an extra: {how_to_install(extra)}") from None
+    if not find_spec(module):
+        raise UnreadableImageError(f"{kind} files need an extra: {how_to_install(extra)}")
+    return import_module(module)
 
 
 def read_raw(file: BinaryIO, area: int | None) -> tuple[Image.Image, tuple[int, int]]:
     """A camera RAW file and its upright size. The embedded preview serves if it is large enough."""
     rawpy = import_extra("rawpy", "RAW", "raw")
+    file.seek(0)
     with rawpy.imread(file) as raw:
         width, height, flip = raw.sizes.width, raw.sizes.height, raw.sizes.flip
         check_size(width, height)
@@ -54,7 +55,7 @@ def _raw_preview(rawpy: ModuleType, raw: Any, area: int) -> Image.Image | None:
     return preview if same_shape and preview.width * preview.height >= area else None
 
 
-def read_dicom(file: BinaryIO) -> Image.Image:
+def read_dicom(file: BinaryIO, area: int | None, frame: int) -> Picture:
     pydicom = import_extra("pydicom", "DICOM", "dicom")
     header = pydicom.dcmread(file, stop_before_pixels=True)
     if "Rows" not in header:
@@ -63,7 +64,7 @@ def read_dicom(file: BinaryIO) -> Image.Image:
     file.seek(0)
     with room_for(header.Columns, header.Rows):
         try:
-            samples = pydicom.pixels.pixel_array(file, index=0)
+            samples = pydicom.pixels.pixel_array(file, index=frame)
         except RuntimeError:
             import_extra("pylibjpeg", "Compressed DICOM", "dicom")
             raise
@@ -72,12 +73,14 @@ def read_dicom(file: BinaryIO) -> Image.Image:
         elif samples.ndim == 2:
             samples = pydicom.pixels.apply_modality_lut(samples, header)
         image = from_samples(samples)
-    inverted = header.PhotometricInterpretation == "MONOCHROME1"
-    return image.point(lambda level: 255 - level) if inverted else image
+    if header.PhotometricInterpretation == "MONOCHROME1":
+        image = image.point(lambda level: 255 - level)
+    return finish(image, image.size, area)
 
 
-def read_bitfield_bmp(file: BinaryIO) -> Image.Image:
+def read_bitfield_bmp(file: BinaryIO, area: int | None) -> Picture:
     """A BMP with unusual channel masks, which Pillow refuses and OpenCV reads in wrong colours."""
+    file.seek(0)
     start, width, height, depth, compression, *masks = struct.unpack(
         "<10xI4xii2xHI20x3I", file.read(66)
     )
@@ -89,15 +92,15 @@ def read_bitfield_bmp(file: BinaryIO) -> Image.Image:
     rows = np.frombuffer(file.read(stride * abs(height)), f"<u{depth // 8}")
     words = rows.reshape(abs(height), -1)[:: -1 if height > 0 else 1, :width]
     planes = [((words & mask) * (255 / mask)).round().astype(np.uint8) for mask in masks]
-    return Image.fromarray(np.dstack(planes))
+    return finish(Image.fromarray(np.dstack(planes)), (width, abs(height)), area)
 
 
-def read_scientific_tiff(file: BinaryIO) -> Image.Image:
-    """The first page of a TIFF file with any sample type, band count or compression."""
+def read_scientific_tiff(file: BinaryIO, area: int | None, number: int) -> Picture:
+    """A page of a TIFF file with any sample type, band count or compression."""
     tifffile = import_extra("tifffile", "Scientific TIFF", "tiff")
     import_extra("imagecodecs", "Scientific TIFF", "tiff")
-    with tifffile.TiffFile(file, name="image") as tiff:
-        page = tiff.pages.first
+    with tifffile.TiffFile(file, name="image", offset=0) as tiff:
+        page = tiff.pages[number]
         check_size(page.imagewidth, page.imagelength)
         with room_for(page.imagewidth, page.imagelength):
             # The shape is (planes, depth, rows, columns, interleaved samples).
@@ -107,10 +110,10 @@ def read_scientific_tiff(file: BinaryIO) -> Image.Image:
             image = from_samples(samples, has_alpha=has_alpha)
         image.info["icc_profile"] = page.tags.valueof("InterColorProfile")
         image.getexif()[ORIENTATION] = int(page.tags.valueof("Orientation", 1))
-        return image
+    return finish(image, image.size, area)
 
 
-def read_deep_colour(file: BinaryIO) -> Image.Image:
+def read_deep_color(file: BinaryIO) -> Image.Image:
     """16-bit colour PNG or TIFF, of which Pillow keeps only the high byte."""
     samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if samples is None:

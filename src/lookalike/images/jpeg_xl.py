@@ -2,21 +2,22 @@
 
 import io
 import re
+from typing import BinaryIO
 
 import numpy as np
 
 from lookalike.errors import UnreadableImageError
 from lookalike.images import pillow
-from lookalike.images.finishing import finish
+from lookalike.images.finishing import check_size, finish, room_for
 from lookalike.images.formats import DAMAGED, import_extra
-from lookalike.images.limits import check_size, room_for
 from lookalike.images.picture import Picture
 from lookalike.images.srgb import from_samples
 
 SAMPLES_BY_BYTES = {1: np.uint8, 2: np.uint16, 4: np.float32}
 
 
-def read(data: bytes, area: int | None) -> Picture:
+def read(file: BinaryIO, area: int | None, _: int) -> Picture:
+    data = file.read()
     decoder = import_extra("pillow_jxl", "JPEG XL", "jxl").Decoder(num_threads=0)
     size = declared_size(data)
     check_size(*size)
@@ -31,7 +32,7 @@ def read(data: bytes, area: int | None) -> Picture:
             image = from_samples(np.frombuffer(decoded, kind).reshape(shape))
             image.info["icc_profile"] = profile
             return finish(image, image.size, area)
-    return pillow.read(io.BytesIO(decoded), decoded, area)  # The JPEG file that was packed into it.
+    return pillow.read(io.BytesIO(decoded), area)  # The JPEG file that was packed into it.
 
 
 def declared_size(data: bytes) -> tuple[int, int]:

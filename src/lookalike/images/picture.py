@@ -1,8 +1,8 @@
 """Decoded pixels, and the ways in which they are cut and resized."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -43,12 +43,12 @@ class Picture:
     def reduced(self, area: int = WORKING_AREA) -> "Picture":
         return Picture(shrink(self.pixels, area), self.width, self.height)
 
-    def tiles(self, side: int) -> Iterator[Box]:
-        """Overlapping squares that cover the picture; none if it fits in one."""
-        if max(self.width, self.height) > side:
-            for y in _tile_starts(self.height, side):
-                for x in _tile_starts(self.width, side):
-                    yield Box(x, y, min(side, self.width), min(side, self.height))
+
+def tiles(width: int, height: int, side: int) -> list[Box]:
+    """Overlapping squares that cover a picture; none if it fits in one."""
+    corners = product(_tile_starts(height, side), _tile_starts(width, side))
+    boxes = [Box(x, y, min(side, width), min(side, height)) for y, x in corners]
+    return boxes if len(boxes) > 1 else []
 
 
 def _tile_starts(length: int, side: int) -> list[int]:

@@ -1,38 +1,61 @@
 """Reading the formats that Pillow knows, and going around it where it is slow or loses bits."""
 
 from contextlib import suppress
+from importlib import import_module
 from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
+from lookalike.errors import UnreadableImageError
 from lookalike.images import formats, srgb
-from lookalike.images.colour_codes import ColourCodes
-from lookalike.images.finishing import finish, upright, with_metadata
+from lookalike.images.color_codes import ColorCodes
+from lookalike.images.finishing import (
+    MAX_PIXELS,
+    check_size,
+    finish,
+    room_for,
+    upright,
+    with_metadata,
+)
 from lookalike.images.jpeg import read_jpeg
-from lookalike.images.limits import MAX_PIXELS, check_size, room_for
 from lookalike.images.picture import Picture, fitted_size, shrink
 
 # Pillow is told which decoders it may use. Some of its others start a program, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "PSD")
+CODECS = {b"WEBP": "PIL._webp", b"avif": "PIL._avif"}
 # A decoder may hand over this share of the width that was asked for, if that is cheaper. It is low
 # enough for the preview in a phone's HEIC file, which decodes fifty times faster than the image.
 DRAFT_SLACK = 0.8
-DNG_VERSION, BITS_PER_SAMPLE, PLANAR_CONFIGURATION = 50706, 258, 284
+DNG_VERSION, BITS_PER_SAMPLE, COMPRESSION, PLANAR_CONFIGURATION = 50706, 258, 259, 284
 
 # Pillow's own limit would refuse the photos of 200 MP cameras.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def read(file: BinaryIO, head: bytes, area: int | None) -> Picture:
-    allowed: tuple[str, ...] = FORMATS
-    codes = None
-    if head[4:8] == b"ftyp":
-        from pillow_heif import register_heif_opener
+def open_image(file: BinaryIO) -> Image.Image:
+    """Read the header alone."""
+    file.seek(0)
+    head = file.read(32)
+    if head.startswith(b"8BPS") and (depth := int.from_bytes(head[22:24])) > 8:
+        raise UnreadableImageError(f"it is a {depth}-bit PSD file, and only 8-bit ones are read")
+    if codec := CODECS.get(head[8:12]):  # Pillow would take a broken codec for an unknown format.
+        import_module(codec)
+    if head[4:8] != b"ftyp":
+        return Image.open(file, formats=FORMATS)
+    from pillow_heif import register_heif_opener
 
-        register_heif_opener(decode_threads=1)
-        allowed, codes = ("AVIF", "HEIF"), ColourCodes.find(head)
-    image: Image.Image = Image.open(file, formats=allowed)
+    register_heif_opener(decode_threads=1)
+    return Image.open(file, formats=("AVIF", "HEIF"))
+
+
+def read(file: BinaryIO, area: int | None, page: int = 0) -> Picture:
+    file.seek(0)
+    head = file.read(8192)
+    codes = ColorCodes.find(head) if head[4:8] == b"ftyp" else None
+    image = open_image(file)
+    if page:
+        image.seek(page)
     tags = getattr(image, "tag_v2", {})
     if DNG_VERSION in tags:
         raise ValueError("Pillow would read only the thumbnail of a DNG file")
@@ -47,11 +70,12 @@ def read(file: BinaryIO, head: bytes, area: int | None) -> Picture:
         deep = head[24] == 16 if image.format == "PNG" else 16 in tags.get(BITS_PER_SAMPLE, ())
         if deep and image.mode in ("RGB", "RGBA"):
             is_planar = tags.get(PLANAR_CONFIGURATION) == 2
-            if is_planar and (image.info.get("compression") == "raw" or _lost_detail(image)):
-                raise ValueError("Pillow and OpenCV would mix the planes up")
-            if _lost_detail(image):
+            is_lost = _lost_detail(image)
+            if (is_lost and (is_planar or page)) or (is_planar and tags.get(COMPRESSION, 1) == 1):
+                raise ValueError("Pillow and OpenCV would mix the planes or pages up")
+            if is_lost:
                 file.seek(0)
-                image = with_metadata(formats.read_deep_colour(file), image)
+                image = with_metadata(formats.read_deep_color(file), image)
         return finish(image, size if drafted else image.size, area, codes)
 
 
@@ -80,13 +104,5 @@ def draft(image: Image.Image, area: int | None) -> bool:
 
 def _lost_detail(image: Image.Image) -> bool:
     """Whether the high bytes of a 16-bit image span too little to stand for it."""
-    colours = np.array(image.getextrema()[:3])
-    return bool(colours.max() - colours.min() < 64)
-
-
-def is_dng(file: BinaryIO) -> bool:
-    tags = Image.Exif()
-    tags.load_from_fp(file)
-    found = DNG_VERSION in tags
-    file.seek(0)
-    return found
+    colors = np.array(image.getextrema()[:3])
+    return bool(colors.max() - colors.min() < 64)

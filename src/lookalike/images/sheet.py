@@ -1,6 +1,7 @@
 """Contact sheets."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lookalike.arrays import Pixels
-from lookalike.atomic import replacing
 from lookalike.errors import UsageError
 from lookalike.images.box import Box
 from lookalike.images.picture import Picture
+from lookalike.system import replacing
 
 CELL, CAPTION, GAP = 220, 22, 10
 MOST_CELLS = 1200
@@ -33,11 +34,11 @@ def save_sheet(cells: Sequence[Cell], path: Path) -> None:
         raise UsageError(f"A contact sheet's name ends in .png or .jpg; got {path}.")
     if len(cells) > MOST_CELLS:
         raise UsageError(f"A contact sheet holds at most {MOST_CELLS} images; lower --top.")
-    if path.exists() and path.stat().st_size and not _is_sheet(path):
+    if os.path.exists(path) and path.stat().st_size and not _is_sheet(path):
         raise UsageError(f"{path} exists and is not a contact sheet. Choose another name.")
     exif = Image.Exif()
     exif[SOFTWARE] = MARK
-    with replacing(path) as scratch:
+    with replacing(path, 0o666) as scratch:
         contact_sheet(cells).save(scratch, exif=exif, quality=90)
 
 

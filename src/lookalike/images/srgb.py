@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from lookalike.arrays import Array, Pixels
-from lookalike.images.colour_codes import ColourCodes
+from lookalike.images.color_codes import ColorCodes
 
 # Deep samples that span less than the first share of their range are stretched to fill it, and
 # those that span more than the second are left alone. Between the two the stretch fades out, so
@@ -24,10 +24,10 @@ def from_samples(samples: Array, *, has_alpha: bool | None = None) -> Image.Imag
     samples = np.atleast_3d(samples)
     if has_alpha is None:
         has_alpha = samples.shape[2] in (2, 4)
-    colours = 3 if samples.shape[2] >= 3 else 1
-    planes = [_to_8_bits(samples[..., :colours])]
+    colors = 3 if samples.shape[2] >= 3 else 1
+    planes = [_to_8_bits(samples[..., :colors])]
     if has_alpha:
-        alpha = samples[..., colours : colours + 1]
+        alpha = samples[..., colors : colors + 1]
         opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
         planes.append(_rescale(alpha, 0, opaque))
     joined = np.concatenate(planes, axis=2)
@@ -70,7 +70,7 @@ def resizable(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_srgb(image: Image.Image, profile: bytes | None, codes: ColourCodes | None) -> Pixels:
+def to_srgb(image: Image.Image, profile: bytes | None, codes: ColorCodes | None) -> Pixels:
     """Convert a `resizable` image by its profile or its colour codes, and lay it on a backdrop."""
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     if alpha:

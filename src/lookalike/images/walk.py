@@ -1,13 +1,18 @@
-"""Listing the files under a folder without opening any of them."""
+"""Listing the files under a folder without opening any, and the globs that exclude some.
 
+A glob fits a name or a path under a root; one that starts with ``/`` fits only a path.
+"""
+
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from itertools import accumulate
 from pathlib import Path
 
-from lookalike.images.exclusions import matches
-from lookalike.images.files import Stamp
-from lookalike.images.names import is_skipped, may_be_image
+from lookalike.images.files import Stamp, is_skipped, may_be_image
+from lookalike.system import canonical, volume_of
 
 
 @dataclass
@@ -24,27 +29,23 @@ class Walk:
     """Folders to stay out of: the index itself, and the collection's other roots."""
     unreachable: list[str] = field(default_factory=list, init=False)
     """Folders that could not be listed, and links that lead nowhere."""
-    mounts: list[str] = field(default_factory=list, init=False)
-    """Folders that lie on another disk than their parent, or behind a link."""
 
-    def files(self, start: str = "") -> Iterator[tuple[str, Stamp]]:
+    def files(self, start: str = "") -> Iterator[tuple[str, Stamp, str]]:
+        """Each file's path, stamp and volume."""
         visited = {str(folder) for folder in self.avoid}
-        pending: list[tuple[str, str, int | None]]
-        pending = [(start, os.path.realpath(self.root / start), None)]
+        pending = [(start, os.path.realpath(self.root / start))]
         while pending:
-            folder, real, parent_disk = pending.pop()
+            folder, real = pending.pop()
             if real in visited:
                 continue
             visited.add(real)
             try:
-                disk = os.stat(real).st_dev
+                volume = volume_of(real)
                 with os.scandir(real) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)
             except OSError:
                 self.unreachable.append(folder)
                 continue
-            if parent_disk not in (None, disk):
-                self.mounts.append(folder)
             for entry in entries:
                 path = folder + entry.name
                 if is_skipped(entry.name) or (self.exclude and matches(self.exclude, path)):
@@ -52,21 +53,55 @@ class Walk:
                 try:
                     if entry.is_file():
                         if may_be_image(entry.name):
-                            yield path, Stamp.of(entry.stat())
+                            yield path, Stamp.of(entry.stat()), volume
                     elif entry.is_symlink():
                         pending += self._follow(entry.path, path)
                     elif entry.is_dir():
-                        pending.append((path + "/", entry.path, disk))
+                        pending.append((path + "/", entry.path))
                 except FileNotFoundError:
                     continue
                 except OSError:
                     self.unreachable += [path, path + "/"]
 
-    def _follow(self, link: str, path: str) -> list[tuple[str, str, int | None]]:
+    def _follow(self, link: str, path: str) -> list[tuple[str, str]]:
         target = Path(os.path.realpath(link))
         inside = target.is_relative_to(self.root)
         if not target.exists() and not inside:
             self.unreachable += [path, path + "/"]
         elif target.is_dir() and not inside and not self.root.is_relative_to(target):
-            return [(path + "/", str(target), -1)]
+            return [(path + "/", str(target))]
         return []
+
+
+def as_glob(typed: str, roots: Sequence[Path]) -> str:
+    """Restate a path that leads into a root, as a shell would complete it, from that root."""
+    path = os.path.expanduser(typed)
+    exists = os.path.exists(path)
+    if os.path.dirname(path.rstrip("/")) and (exists or os.path.isabs(path)):
+        typed_path = Path(os.path.abspath(path))
+        for spelling in [typed_path, canonical(path)] if exists else [typed_path]:
+            if holders := set(roots).intersection(spelling.parents):
+                inner = spelling.relative_to(max(holders)).as_posix()
+                return "/" + (glob.escape(inner) if exists else inner)
+    return typed[1:] if typed.startswith("./") else typed
+
+
+def under(prefix: str, globs: Sequence[str]) -> tuple[str, ...]:
+    """Globs of a subfolder, restated from a root above it so that they fit nothing else."""
+    starts = {True: [""], False: ["/", "/*/"]}
+    folder = glob.escape("/" + prefix.rstrip("/"))
+    return tuple(folder + start + each for each in globs for start in starts[each.startswith("/")])
+
+
+def matches(globs: Sequence[str], path: str) -> bool:
+    spellings = path.rpartition("/")[2], path
+    return any(
+        fnmatch(spelling, each.rstrip("/"))
+        for each in globs
+        for spelling in (["/" + path] if each.startswith("/") else spellings)
+    )
+
+
+def covers(globs: Sequence[str], path: str) -> bool:
+    """Whether the path, or any folder above it, matches."""
+    return any(matches(globs, above) for above in accumulate(path.split("/"), "{}/{}".format))

@@ -12,9 +12,9 @@ from typing import Any
 
 from lookalike import __version__
 from lookalike.errors import LookalikeError, how_to_install
-from lookalike.indexing.local import give_up
+from lookalike.indexing.local import crashed
 from lookalike.indexing.work import Task, perform
-from lookalike.store.records import Outcome
+from lookalike.store.scan import Outcome
 
 # Dask spends about a millisecond on each of its tasks, so each one carries several files.
 BATCH = 8
@@ -95,7 +95,7 @@ class ClusterExecutor:
                 yield from future.result()
             except KilledWorker:  # Several workers died on this batch. Find the file at fault.
                 if len(batch) == 1:
-                    yield give_up(batch[0], "crashed")
+                    yield crashed(batch[0])
                 else:
                     for task in batch:
                         submit([task])

@@ -7,6 +7,8 @@ without sharing an interpreter lock, and shows which file crashed or hung a deco
 import os
 import pickle
 import queue
+import subprocess
+import sys
 import threading
 import time
 from collections import deque
@@ -17,15 +19,20 @@ from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import Stamp
-from lookalike.indexing import processes
 from lookalike.indexing.work import Task
-from lookalike.store.records import NEVER, Outcome
+from lookalike.store.scan import NEVER, Outcome
 
 # Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
 # and little enough that all of them finish together.
 AHEAD_SECONDS, LEAST_AHEAD, MOST_AHEAD = 0.1, 2, 128
 # A file that takes longer than this is given up. Tiling a large scan may take much longer.
 PATIENCE_SECONDS, TILING_PATIENCE_SECONDS = 300, 3600
+ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would hand each image's buffers back to the system and fault them in again.
+    "MALLOC_TOP_PAD_": str(48 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 
 Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, Any]]"
 
@@ -39,8 +46,18 @@ class Worker:
         """None until the worker has loaded its model."""
         self.timed_out = False
         self._pace = AHEAD_SECONDS
-        self.process = processes.start()
-        threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+        path = os.pathsep.join(filter(None, sys.path))
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "lookalike.indexing.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                env={**os.environ, **ENVIRONMENT, "PYTHONPATH": path},
+            )
+            threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+        except (OSError, RuntimeError) as error:
+            raise LookalikeError(f"A worker process cannot start: {error}.") from error
 
     @property
     def room(self) -> int:
@@ -64,11 +81,17 @@ class Worker:
 
     def check_time(self) -> None:
         if self.tasks and self.busy_since:
-            settings = self.tasks[0].settings
-            limit = TILING_PATIENCE_SECONDS if settings and settings.tile else PATIENCE_SECONDS
+            limit = TILING_PATIENCE_SECONDS if self.tasks[0].tile else PATIENCE_SECONDS
             if time.monotonic() - self.busy_since > limit:
                 self.timed_out = True
                 self.process.kill()
+
+    def stop(self) -> None:
+        assert self.process.stdin
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            self.process.stdin.close()
 
     def _listen(self, inbox: Inbox) -> None:
         assert self.process.stdout
@@ -99,7 +122,7 @@ class LocalExecutor:
             if isinstance(message, LookalikeError):
                 raise message
             if message is None:
-                yield self._bury(worker, again, crashed_once)
+                yield self._handle_dead_worker(worker, again, crashed_once)
                 continue
             worker.note_reply()
             if isinstance(message, Outcome):
@@ -107,8 +130,10 @@ class LocalExecutor:
                 yield message
 
     def close(self) -> None:
-        processes.stop(*(worker.process for worker in self._workers))
-        self._workers.clear()
+        for worker in self._workers:
+            worker.process.kill()
+        while self._workers:
+            self._workers.pop().stop()
 
     def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
         def take(count: int) -> list[Task]:
@@ -123,13 +148,15 @@ class LocalExecutor:
             self._workers.append(Worker(inbox))
             self._workers[-1].send(tasks)
 
-    def _bury(self, worker: Worker, again: deque[Task], crashed_once: set[int]) -> Outcome | None:
+    def _handle_dead_worker(
+        self, worker: Worker, again: deque[Task], crashed_once: set[int]
+    ) -> Outcome | None:
         """Hand a dead worker's tasks out again, and fail the one that killed it.
 
         That one gets a second chance after a crash, which may have come from outside.
         """
         self._workers.remove(worker)
-        processes.stop(worker.process)
+        worker.stop()
         if worker.busy_since is None:
             raise LookalikeError(
                 f"A worker process ended as it started (exit code {worker.process.returncode}). "
@@ -143,12 +170,16 @@ class LocalExecutor:
             crashed_once.add(culprit.id)
             return None
         again.remove(culprit)
-        return give_up(culprit, "never finished" if worker.timed_out else "crashed")
+        return _timed_out(culprit) if worker.timed_out else crashed(culprit)
 
 
-def give_up(task: Task, how: str) -> Outcome:
-    """Fail a file for good, that is until it changes."""
-    stamp = NEVER
-    with suppress(OSError):
-        stamp = Stamp.of(os.stat(task.path))
-    return Outcome(task.id, stamp, failure=f"the decoder {how} on this file")
+def crashed(task: Task) -> Outcome:
+    """The next update tries the file again, since short memory also ends a process."""
+    return Outcome(task.id, failure="the decoder crashed on this file")
+
+
+def _timed_out(task: Task) -> Outcome:
+    stamp = Stamp.of(os.stat(task.path)) if os.path.exists(task.path) else NEVER
+    return Outcome(
+        task.id, stamp, failure="the decoder never finished on this file", timed_out=True
+    )

@@ -1,101 +1,137 @@
-"""One update: list the folders, read what is new, and record what has gone."""
+"""One update: settle the settings, list the folders, read what is new, and record what has gone."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from lookalike.descriptors.neural.models import DEFAULT_MODEL
-from lookalike.errors import LookalikeError, UsageError, require_positive
-from lookalike.images.exclusions import as_glob, covers
-from lookalike.images.walk import Walk
+from lookalike.errors import LARGEST, LookalikeError, UsageError, require_count
+from lookalike.images.walk import Walk, as_glob
+from lookalike.indexing.cluster import ClusterExecutor
 from lookalike.indexing.local import LocalExecutor
 from lookalike.indexing.work import Executor, Task
-from lookalike.machine import default_workers, indexes_folder
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
-from lookalike.store.index import Index
-from lookalike.store.records import Outcome, Report, Scope, Settings
-from lookalike.store.scan import Scan
+from lookalike.results import Report
+from lookalike.store import roots
+from lookalike.store.absences import settle
+from lookalike.store.following import follow_labels
+from lookalike.store.index import Index, Location
+from lookalike.store.scan import Outcome, Scan
+from lookalike.store.settings import Filter, Root, Scope, Settings
+from lookalike.system import default_workers, indexes_folder
 
 # Work is committed this often, or after this many files. An interruption loses no more.
 COMMIT_SECONDS, COMMIT_FILES = 2.0, 256
 SMALLEST_TILE = 32
 
 
-def check_tile(tile: int | None) -> None:
-    if tile and tile < SMALLEST_TILE:
-        raise UsageError(
-            f"tile must be at least {SMALLEST_TILE} pixels, or 0 for none; got {tile}."
-        )
+@dataclass(frozen=True)
+class Options:
+    """None keeps what the index remembers, or chooses the default."""
+
+    model: str | None
+    add: list[Path]
+    tile: int | None
+    exclude: list[str] | None
+    workers: int | None
+    forget_offline: bool
+    cluster: str | None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            require_count("workers", self.workers)
+        require_count("tile", self.tile or 0, 0)
+        if self.tile and not SMALLEST_TILE <= self.tile <= LARGEST:
+            raise UsageError(
+                f"tile must be at least {SMALLEST_TILE} pixels and at most {LARGEST}, "
+                f"or 0 for none; got {self.tile}."
+            )
 
 
-def choose_settings(
-    index: Index, model: str | None, tile: int | None, exclude: list[str] | None
-) -> Settings:
-    """What is given, and for the rest what the index remembers."""
-    known, roots = index.catalog.settings or Settings(DEFAULT_MODEL), index.listed_roots()
-    globs = tuple(as_glob(os.fspath(each), roots) for each in exclude or () if each)
-    return Settings(
-        model or known.model,
-        known.tile if tile is None else tile,
-        known.exclude if exclude is None else globs,
+def update(location: Location, known: Settings, options: Options, progress: OnProgress) -> Report:
+    """The caller holds `Index.updating`, which gave the ``known`` settings.
+
+    New settings take effect together: at once, or, if they ask for new descriptions, as soon as the
+    images that are there have them. So an interruption leaves all of them or none.
+    """
+    index, catalog = location.index, location.index.catalog
+    settings = _new_settings(location, known, options)
+    executor: Executor = (
+        ClusterExecutor(options.cluster, settings.paths)
+        if options.cluster
+        else LocalExecutor(options.workers or default_workers())
     )
+    with closing(executor):
+        redescribed, current = 0, catalog.settings
+        if current.roots and (settings.model, settings.tile) != (current.model, current.tile):
+            early = replace(current, model=settings.model, tile=settings.tile)
+            scan = Scan(catalog, early)
+            scan.list_known_files()
+            _read(scan, early, executor, progress)
+            redescribed = scan.redescribed()
+        settings = roots.commit(location, settings)
+        # New settings or roots concern the whole collection, whichever folder names it.
+        scope = location.scope(settings) if settings == current and not options.add else None
+        scan, walks = Scan(catalog, settings, scope), _walks(index, settings, scope)
+        for part, walk in walks:
+            scan.list_files(part, reported(walk.files(part.prefix), LISTING, None, progress, 1000))
+        _read(scan, settings, executor, progress)
+    added, moved, removed = settle(catalog, walks, forget_offline=options.forget_offline)
+    follow_labels(index.labels, catalog, scan)
+    scan.finish()
+    images, offline = catalog.counts(Filter(scope))
+    changed = redescribed + scan.redescribed()
+    unchanged = max(0, images - offline - added - changed - moved)
+    return Report(added, changed, moved, removed, offline, unchanged, catalog.failures(scope))
 
 
-def choose_executor(index: Index, workers: int | None, cluster: str | None) -> Executor:
-    if cluster:
-        from lookalike.indexing.cluster import ClusterExecutor
-
-        return ClusterExecutor(cluster, index.catalog.roots().values())
-    workers = default_workers() if workers is None else workers
-    require_positive("workers", workers)
-    return LocalExecutor(workers)
-
-
-def update(
-    index: Index,
-    scope: Scope | None,
-    settings: Settings,
-    executor: Executor,
-    forget_offline: bool,
-    progress: OnProgress,
-) -> Report:
-    """The caller holds `Index.updating`. Without a scope, every root is scanned."""
-    catalog = index.catalog
-    if scope and scope.prefix and covers(settings.exclude, scope.prefix.rstrip("/")):
+def _new_settings(location: Location, known: Settings, options: Options) -> Settings:
+    """What is given, and for the rest what the index remembers."""
+    own = known.scope_of(location.folder)
+    for folder in options.add:
+        if not os.path.isdir(folder) and not known.scope_of(folder):
+            raise LookalikeError(f"{folder} is not a folder.")
+    added = [Root(0, f) for f in [location.folder, *options.add] if not known.scope_of(f)]
+    settings = roots.following_links(replace(known, roots=(*known.roots, *added)))
+    if options.exclude is not None:
+        globs = tuple(as_glob(each, settings.paths) for each in options.exclude if each)
+        settings = replace(settings, exclude=globs).with_roots(
+            replace(r, exclude=()) for r in settings.roots
+        )
+    if own and own.prefix and not known.covers(location.folder) and options.exclude is None:
         raise LookalikeError(
-            f"{scope.root_path / scope.prefix} is excluded from its collection. "
+            f"{location.folder} is excluded from its collection. "
             "Change the list with index --exclude, or give this folder an --index of its own."
         )
-    if catalog.is_empty:
-        catalog.remember(settings)
-    scan, roots = Scan(catalog, settings), catalog.roots()
-    for part in [scope] if scope else [Scope(*root) for root in roots.items()]:
-        others = [path for path in roots.values() if path != part.root_path]
-        walk = Walk(part.root_path, settings.exclude, [index.folder, indexes_folder(), *others])
-        scan.compare(part, walk, reported(walk.files(part.prefix), LISTING, None, progress, 1000))
+    if not known.roots and (inner := roots.indexes_within(location, settings)):
+        settings = replace(settings, model=inner[0].catalog.settings.model)
+    tile = settings.tile if options.tile is None else int(options.tile)
+    return replace(settings, model=options.model or settings.model, tile=tile)
 
-    total, done = scan.count_pending(), 0
+
+def _walks(index: Index, settings: Settings, scope: Scope | None) -> list[tuple[Scope, Walk]]:
+    walks = []
+    for part in [scope] if scope else map(Scope, settings.roots):
+        avoid = [index.folder, indexes_folder(), *{*settings.paths} - {part.root.path}]
+        walks.append((part, Walk(part.root.path, settings.exclude + part.root.exclude, avoid)))
+    return walks
+
+
+def _read(scan: Scan, settings: Settings, executor: Executor, progress: OnProgress) -> None:
+    total, done = scan.compare(), 0
     # Hashing first spares moved and copied files from being described again.
-    for step in (None, settings):
-        pending = scan.pending(familiar_only=step is None)
-        tasks = (Task(number, path, step) for number, path in pending)
+    for describer in None, settings.describer:
+        pending = scan.pending(familiar_only=not describer)
+        tasks = (
+            Task(number, path, describer, settings.tile, known) for number, path, known in pending
+        )
         for batch, is_due in _batches(executor.run(tasks)):
-            if is_due:
-                done += scan.record(batch)
-            progress(Progress(DESCRIBING, done + (len(batch) if step and not is_due else 0), total))
-
-    changes = scan.finish(forget_offline=forget_offline)
-    catalog.remember(settings)  # Last, so that an interrupted change of model leaves the old one.
-    index.labels.follow(catalog)
-    if total:
-        catalog.database.empty_log()
-        catalog.thumbnails.empty_log()
-    images, offline = catalog.counts(scope)
-    unchanged = images - offline - changes.added - changes.changed - changes.moved
-    return Report(
-        **asdict(changes), offline=offline, unchanged=unchanged, failed=catalog.failures(scope)
-    )
+            done += scan.record(batch) if is_due else 0
+            progress(
+                Progress(DESCRIBING, done + (len(batch) if describer and not is_due else 0), total)
+            )
 
 
 def _batches(outcomes: Iterator[Outcome | None]) -> Iterator[tuple[Sequence[Outcome], bool]]:

@@ -14,7 +14,7 @@ def changes(
     roots: Callable[[], list[Path]], ignored: Path, stop: threading.Event | None
 ) -> Iterator[None]:
     """Yield once watching has begun, and then whenever something may have changed."""
-    import watchfiles
+    import watchfiles  # It imports anyio.
 
     def available() -> list[Path]:
         return [root for root in roots() if root.is_dir()]

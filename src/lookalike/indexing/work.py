@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
-from lookalike.errors import UnreadableImageError
+from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.features import Descriptor
+from lookalike.errors import TransientError, UnreadableImageError, is_out_of_memory
+from lookalike.images.decode import ImageFile
 from lookalike.images.files import Stamp, digest_of, open_file
-from lookalike.images.picture import WORKING_AREA
-from lookalike.images.sketch import sketch
-from lookalike.images.thumbnails import to_jpeg
-from lookalike.store.records import Content, Outcome, Settings, View
+from lookalike.images.miniatures import tiny_image, to_jpeg
+from lookalike.images.picture import WORKING_AREA, tiles
+from lookalike.store.catalog import MOST_FRAMES
+from lookalike.store.scan import THUMBNAIL, Known, Outcome, View
 
 ATTEMPTS = 3
 # A file up to this size is read once, for its decoder and its hash. A larger one is read twice.
@@ -20,11 +23,13 @@ IN_MEMORY_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Task:
-    """Describe a file as ``settings`` ask, or without them only hash it."""
+    """Add to what is ``known`` of a file, or without a describer only hash it."""
 
     id: int
     path: str
-    settings: Settings | None
+    describer: Describer | None = None
+    tile: int = 0
+    known: Known | None = None
 
 
 class Executor(Protocol):
@@ -35,38 +40,64 @@ class Executor(Protocol):
 
 
 def perform(task: Task) -> Outcome:
+    """A failure without a stamp is not the file's fault, and the next update tries again."""
     try:
         for _ in range(ATTEMPTS):
             with open_file(task.path) as file:
                 stamp = Stamp.of(os.fstat(file.fileno()))
-                is_small = stamp.size <= IN_MEMORY_BYTES
-                outcome = _read(
-                    io.BytesIO(file.read(stamp.size)) if is_small else file, task, stamp
-                )
+                outcome = _read(file, task, stamp)
                 if Stamp.of(os.fstat(file.fileno())) == stamp:
                     return outcome
     except (OSError, UnreadableImageError) as error:
         return Outcome(task.id, failure=getattr(error, "strerror", None) or str(error))
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        return Outcome(task.id, failure="there is not enough memory to describe it")
     return Outcome(task.id, failure="the file kept changing while it was read")
 
 
 def _read(file: BinaryIO, task: Task, stamp: Stamp) -> Outcome:
+    known = task.known if task.known and task.known.stamp == stamp else Known()
+    if not task.describer:
+        return Outcome(task.id, stamp, digest_of(file))
+    if stamp.size <= IN_MEMORY_BYTES and not known.digest:
+        file = io.BytesIO(file.read(stamp.size))
+    views: list[View] = []
+    frame, failure = 0, None
     try:
-        content = _describe(file, task.path, task.settings) if task.settings else None
+        image = ImageFile(file, task.path)
+        metadata = image.inspect()
+        for frame in range(min(metadata.frames, MOST_FRAMES)):
+            views += _views(image, frame, task.describer.descriptors, task.tile, known)
+        if metadata.frames > MOST_FRAMES:
+            failure = f"only the first {MOST_FRAMES:,} of its {metadata.frames:,} pages are indexed"
+    except TransientError:
+        raise
     except UnreadableImageError as error:
-        return Outcome(task.id, stamp, failure=str(error))
-    return Outcome(task.id, stamp, digest_of(file), content)
+        if not frame:
+            return Outcome(task.id, stamp, failure=str(error))
+        failure = f"it is indexed up to page {frame + 1}, where {error}"
+    return Outcome(task.id, stamp, known.digest or digest_of(file), metadata, views, failure)
 
 
-def _describe(file: BinaryIO, name: str, settings: Settings) -> Content:
-    from lookalike.images.decode import decode_file  # The supervisor has no need of decoders.
-
-    describe = settings.describer.describe
-    picture = decode_file(file, name, WORKING_AREA)
-    views = [View(0, picture.box, describe(picture.pixels))]
-    if settings.tile and (boxes := list(picture.tiles(settings.tile))):
-        file.seek(0)
-        full = decode_file(file, name, None)
-        views += [View(settings.tile, b, describe(full.crop(b).reduced().pixels)) for b in boxes]
-    pixels = picture.pixels
-    return Content(picture.width, picture.height, to_jpeg(pixels), sketch(pixels), views)
+def _views(
+    image: ImageFile, frame: int, descriptors: list[Descriptor], tile: int, known: Known
+) -> list[View]:
+    """Only what the catalog lacks of this frame. If that is nothing, it is not decoded."""
+    for_whole, for_tiles = (
+        [each for each in descriptors if (frame, side, each.id) not in known.parts]
+        for side in (0, tile)
+    )
+    views, size = [], known.sizes.get(frame, (0, 0))
+    if for_whole or (frame, 0, THUMBNAIL) not in known.parts:
+        picture = image.decode(WORKING_AREA, frame)
+        pixels, size = picture.pixels, (picture.width, picture.height)
+        described = [each.describe(pixels) for each in for_whole]
+        views.append(View(frame, 0, picture.box, described, to_jpeg(pixels), tiny_image(pixels)))
+    if tile and for_tiles and (boxes := tiles(*size, tile)):
+        full = image.decode(None, frame)
+        for box in boxes:
+            pixels = full.crop(box).reduced().pixels
+            views.append(View(frame, tile, box, [each.describe(pixels) for each in for_tiles]))
+    return views

@@ -1,10 +1,10 @@
 """A worker process: tasks come in on stdin, and outcomes go out on stdout, both pickled."""
 
-import gc
 import os
 import pickle
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from lookalike.errors import LookalikeError
@@ -14,34 +14,32 @@ STARTED = "started"
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
-    import cv2
-    import onnxruntime  # noqa: F401  # These load while the supervisor is still listing files.
-    from PIL import Image
-
-    import lookalike.images.decode  # noqa: F401
-    from lookalike.indexing.work import perform
-
-    Image.preinit()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Stopping is the supervisor's decision.
-    cv2.setNumThreads(0)
     # Decoders print to both streams. Their complaints reach the user as failures instead.
-    silence = os.open(os.devnull, os.O_WRONLY)
-    replies = os.fdopen(os.dup(1), "wb")
+    replies, silence = os.fdopen(os.dup(1), "wb"), os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
 
     def send(message: object) -> None:
         pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
-    tasks = pickle.load(sys.stdin.buffer)
     try:
-        if settings := tasks[0].settings:
-            settings.describer.prepare()
+        _work(send, silence)
     except LookalikeError as error:
-        return send(error)
-    gc.set_threshold(1000)  # A failed decode may leave its pixels in a cycle.
-    gc.freeze()
+        send(error)
+    except Exception as error:  # `perform` has caught whatever is a file's fault.
+        send(LookalikeError(f"A worker process cannot run: {error!r}. Saved work is intact."))
+
+
+def _work(send: Callable[[object], None], silence: int) -> None:
+    import cv2  # Here, so that a library which does not load is reported as the cause.
+
+    from lookalike.indexing.work import perform
+
+    cv2.setNumThreads(0)
+    tasks = pickle.load(sys.stdin.buffer)
+    if describer := tasks[0].describer:
+        describer.prepare()
     os.dup2(silence, 2)
     send(STARTED)
     while True:
@@ -51,6 +49,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(BrokenPipeError):
         main()
     os._exit(0)

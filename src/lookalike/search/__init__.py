@@ -1,1 +1,1 @@
-"""Queries, hits, and finding the vectors nearest to a direction."""
+"""From a query to a ranking."""

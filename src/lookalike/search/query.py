@@ -1,70 +1,72 @@
-"""What a search is asked."""
+"""What a search is asked, and the ranking that answers it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from lookalike.arrays import Array
-from lookalike.descriptors.description import LEAVES, Features
-from lookalike.errors import require_choice
+from lookalike.descriptors.features import Features
 from lookalike.images.box import Box
-from lookalike.search.blocks import ASPECTS
-
-if TYPE_CHECKING:
-    from lookalike.images.decode import Source
-
-METHODS = ("auto", "nearest", "svm", "quiptree")
+from lookalike.results import Hit, Hits
+from lookalike.search.examples import Example, Image, Reference
+from lookalike.vectors.corpus import Corpus
 
 
-def check_choices(by: str, method: str) -> None:
-    require_choice("by", by, ASPECTS)
-    require_choice("method", method, METHODS)
+class Classes(Protocol):
+    """What the method ``svm`` needs of the trained categories."""
 
-
-@dataclass(frozen=True)
-class Region:
-    """A part of an image: ``(x, y, width, height)``, in pixels of the upright original."""
-
-    image: "Source"
-    box: tuple[int, int, int, int]
-
-
-@dataclass(frozen=True)
-class Example:
-    """An image or a region of one, described."""
-
-    features: Features
-    """One row, of the whole image."""
-    leaves: Features
-    window: Features
-    """One row, of the region, or of the whole image seen as a region."""
-    size: tuple[int, int]
-    box: Box | None = None
-    cells: int = LEAVES
-    """How many leaves the region covers."""
-    content: int | None = None
-    """Set if the image is in the index."""
+    def memberships(self, features: Features) -> Array:
+        """Shape ``(rows, categories)``, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Query:
     like: list[Example]
     unlike: list[Example] = field(default_factory=list)
-    text: Array | None = None
+    text: str | None = None
     by: str = "all"
     method: str = "auto"
     top: int = 20
     pattern: bool = False
     """Compare the whole of each example with the parts of other images."""
+    classes: Callable[[], Classes] | None = None
 
     @property
     def wants_regions(self) -> bool:
         return self.pattern or any(example.box for example in self.like + self.unlike)
 
 
-class Scorer(Protocol):
-    """What examples become: directions in which to look, and a verdict on what is found there."""
+@dataclass(frozen=True)
+class Ranking:
+    """Items, best first, each once."""
 
-    @property
-    def directions(self) -> Array: ...
+    items: Array
+    scores: Array
+    boxes: Array | None = None
 
-    def score(self, vectors: Array) -> Array: ...
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, rows: Array | slice) -> "Ranking":
+        boxes = None if self.boxes is None else self.boxes[rows]
+        return Ranking(self.items[rows], self.scores[rows], boxes)
+
+    def above(self, least: float | None) -> "Ranking":
+        return self if least is None else self[self.scores.round(4) >= least]
+
+    def hits(self, corpus: Corpus, top: int, asked: Sequence[Image] = ()) -> Hits:
+        """One for each file, by its best frame. Of identical files, one ``asked`` about leads."""
+        hits: dict[Path, Hit] = {}
+        paths = {path for image in asked for path in Reference.to(image).paths}
+        for start in range(0, len(self), top):
+            files = corpus.entries_of(self.items[start : start + top].tolist())
+            for row, entries in enumerate(files.values(), start):
+                box = None if self.boxes is None else Box(*self.boxes[row].tolist())
+                for entry in sorted(entries, key=lambda entry: entry.path not in paths):
+                    hits.setdefault(
+                        entry.path, Hit.of(entry, round(float(self.scores[row]), 4), box)
+                    )
+            if len(hits) >= top:
+                break
+        return Hits(list(hits.values())[:top], corpus.miniature)

@@ -1,125 +1,93 @@
-"""Finding regions in a corpus, under one meaning of "similar".
-
-A region is one among millions of windows, most of them background. So the space is whitened: what
-many windows share counts for little, and what is rare counts for much. The map is linear, so it is
-applied to the 16 leaves, and every window follows from those.
-"""
+"""Ranking images by their best region, and choosing its box."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from lookalike.arrays import Array, chunks, places_in_group, unit
-from lookalike.descriptors.description import LEAVES, Features
-from lookalike.search.blocks import Block, choose_blocks, fixed_scaling
-from lookalike.search.corpus import Corpus
-from lookalike.search.finder import Finder
-from lookalike.search.query import Example
-from lookalike.search.shortlist import Coding, Shortlister
-from lookalike.search.space import LIFT
-from lookalike.search.windows import LEAF_WINDOWS, RECTANGLES, SQUARES
+from lookalike.descriptors.features import Features
+from lookalike.search.query import Query, Ranking
+from lookalike.search.scorers import Similarity
+from lookalike.vectors.corpus import Corpus
+from lookalike.vectors.spaces import project_leaves, window_index, window_scaler
+from lookalike.vectors.windows import RECTANGLES, overlaps
 
-# The collection's statistics come from this many views.
-SAMPLE = 256
-# Whitening is damped by this share of the mean variance, and further while there are fewer views
-# than the prior's. Less damping finds rare details better, and kinds of object worse.
-DAMPING, PRIOR_VIEWS = 0.6, 100
 # All rectangles of at least this many views are scored: time against recall.
 RESCORED = 400
-# What FAISS keeps of each window, at two bits a dimension.
-CODE_DIMENSIONS = 160
 CHUNK = 1024
-
-
-class RegionSpace:
-    def __init__(self, blocks: list[Block], sample: Features) -> None:
-        """``sample`` holds the leaves of some views."""
-        self.blocks = blocks
-        leaves = self._columns(LEAF_WINDOWS.features(sample))
-        typical, gain = fixed_scaling(blocks)
-        self._mean = (leaves.sum(axis=0) + LEAVES * typical) / (len(leaves) + LEAVES)
-        windows = unit((self._columns(SQUARES.features(sample)) - self._mean) * gain)
-        variances, axes = np.linalg.eigh(windows.T @ windows / max(1, len(windows)))
-        damping = DAMPING + (PRIOR_VIEWS / (len(sample) + 1)) ** 2
-        scale = (len(gain) * variances.clip(0) + damping) ** -0.5 * (1 + damping) ** 0.5
-        # Turning back to the original axes keeps the map steady as the sample changes, which a
-        # stored FAISS index relies on.
-        self._matrix = (gain[:, None] * (axes * scale) @ axes.T).astype(np.float32)
-        self._lift = not blocks[0].is_neural
-        self.dimensions = len(gain) + self._lift
-
-    def project(self, features: Features) -> Array:
-        values = (self._columns(features) - self._mean) @ self._matrix
-        return np.pad(values, ((0, 0), (0, 1)), constant_values=LIFT) if self._lift else values
-
-    def project_leaves(self, leaves: Features) -> Array:
-        """Shape ``(views, 16, dimensions)``."""
-        projected = self.project(LEAF_WINDOWS.features(leaves))
-        return projected.reshape(len(leaves), LEAVES, self.dimensions)
-
-    def embed(self, windows: Features) -> Array:
-        return unit(self.project(windows))
-
-    def _columns(self, features: Features) -> Array:
-        parts = [
-            (features.neural if b.is_neural else features.handmade)[:, b.columns]
-            for b in self.blocks
-        ]
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+# What a window's score loses for being e times larger or smaller than the examples' windows.
+SIZE_PENALTY = 0.025
+# A box takes in the leaves that reach this share of the best window's score. Less makes it larger.
+BOX_LEVEL = 0.8
+# A window that overlaps a region marked wrong by this much is that region.
+SAME_REGION = 0.3
 
 
 @dataclass(frozen=True)
 class ScoredViews:
-    contents: Array
-    frames: Array
-    """Each view's box in its image."""
-    heat: Array
+    items: Array
+    boxes: Array
+    """Each view's box in its item."""
+    cell_scores: Array
     """Shape ``(views, 16, directions)``: each leaf's dot product with each direction."""
     cosines: Array
     """Shape ``(views, 100, directions)``, for the `RECTANGLES`."""
 
 
-class RegionFinder(Finder):
-    def __init__(self, corpus: Corpus, by: str) -> None:
-        blocks = choose_blocks(by, corpus.describer.neural_width, regions=True)
-        self.corpus, self.sample = corpus, corpus.leaves(corpus.views[:SAMPLE])[0]
-        self.space = RegionSpace(blocks, self.sample)
-        coding = Coding(corpus.file.folder / f"regions-{by}", CODE_DIMENSIONS)
-        self.shortlister = Shortlister(
-            corpus.views, self._squares, len(SQUARES), self.space.dimensions, coding
-        )
+def score_views(
+    corpus: Corpus, by: str, directions: Array, count: int, least_views: int = RESCORED
+) -> ScoredViews:
+    """The best views of at least ``count`` items."""
+    wanted = first = max(least_views, 2 * count)
+    while True:  # Many of the best views may be tiles of one image.
+        views = window_index(corpus, by).nearest(directions, wanted)
+        found = len(np.unique(corpus.items_of(views)))
+        if found >= min(count, len(corpus)) or wanted >= len(corpus.views):
+            break
+        wanted *= 4
+    if len(views) > first:
+        views = views[places_in_group(corpus.items_of(views)) <= least_views // found]
 
-    @staticmethod
-    def views_of(corpus: Corpus) -> Array:
-        return corpus.views
+    def score(some: Array) -> tuple[Array, Array]:
+        leaves = project_leaves(window_scaler(corpus, by), corpus.leaves(some))
+        cells = leaves @ directions.T
+        return cells, RECTANGLES.pooling @ cells / RECTANGLES.lengths(leaves)[..., None]
 
-    def near(self, directions: Array, count: int, least_views: int = RESCORED) -> ScoredViews:
-        """The best views of at least ``count`` images."""
-        wanted = max(least_views, 2 * count)
-        while True:  # Many of the best views may be tiles of one image.
-            views = self.shortlister.nearest(directions, wanted)
-            contents = self.corpus.contents_of(views)
-            images = len(set(contents.tolist()))
-            if images >= min(count, len(self.corpus)) or wanted >= len(self.corpus.views):
-                break
-            wanted *= 4
-        if len(views) > max(least_views, 2 * count):
-            views = views[places_in_group(contents) <= least_views // images]
-        parts = [self._score(some, directions) for some in chunks(views, CHUNK)]
-        return ScoredViews(
-            self.corpus.contents_of(views), *map(np.concatenate, zip(*parts, strict=True))
-        )
+    scores = map(np.concatenate, zip(*map(score, chunks(views, CHUNK)), strict=True))
+    return ScoredViews(corpus.items_of(views), corpus.boxes(views), *scores)
 
-    def vectors_of(self, examples: list[Example]) -> Array:
-        none = LEAF_WINDOWS.features(self.sample[:0])
-        return self.space.embed(Features.join([none, *(example.window for example in examples)]))
 
-    def _score(self, views: Array, directions: Array) -> tuple[Array, Array, Array]:
-        leaves, frames = self.corpus.leaves(views)
-        projected = self.space.project_leaves(leaves)
-        heat = projected @ directions.T
-        return frames, heat, RECTANGLES.pooling @ heat / RECTANGLES.lengths(projected)[..., None]
+def rank_regions(query: Query, corpus: Corpus) -> Ranking:
+    """In the whitened space, right minus wrong examples is a linear discriminant."""
+    windows = Features.join([example.window for example in query.like + query.unlike])
+    like, unlike = np.split(
+        unit(window_scaler(corpus, query.by).project(windows)), [len(query.like)]
+    )
+    directions = Similarity(like, unlike, None).directions
+    found = score_views(corpus, query.by, directions, query.top + len(query.unlike))
+    scores = found.cosines[..., 0]
+    if sizes := [example.cells for example in query.like if example.box]:
+        scores = scores - SIZE_PENALTY * np.abs(np.log(RECTANGLES.sizes) - np.log(sizes).mean())
+    boxes = RECTANGLES.boxes(found.boxes).reshape(*scores.shape, 4)
+    allowed = np.ones(scores.shape, bool)
+    for example in query.unlike:
+        if example.box:
+            for row in np.flatnonzero(found.items == example.item):
+                allowed[row] &= overlaps(boxes[row], example.box) <= SAME_REGION
+    scores = np.where(allowed, scores, -1)
 
-    def _squares(self, views: Array) -> Array:
-        windows = SQUARES.pooling @ self.space.project_leaves(self.corpus.leaves(views)[0])
-        return unit(windows).reshape(-1, self.space.dimensions)
+    rows = np.argsort(-scores.max(axis=1), kind="stable")
+    rows = rows[places_in_group(found.items[rows]) == 0]
+    chosen = _tightest(found.cell_scores[rows, :, 0], scores[rows].argmax(axis=1), allowed[rows])
+    return Ranking(found.items[rows], scores[rows].max(axis=1), boxes[rows, chosen])
+
+
+def _tightest(cell_scores: Array, best: Array, allowed: Array) -> Array:
+    """For each view, the rectangle around its best window that holds the most score above a level.
+
+    The best cosine often belongs to a window with some background in it, which averages noise out.
+    """
+    inside = (RECTANGLES.pooling > 0).astype(np.float32)
+    level = (RECTANGLES.pooling[best] * cell_scores).sum(axis=1, keepdims=True)
+    gains = (cell_scores - level + (1 - BOX_LEVEL) * np.abs(level)) @ inside.T
+    return np.where(allowed & (inside[best] @ inside.T > 0), gains, -np.inf).argmax(axis=1)

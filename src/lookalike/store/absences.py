@@ -1,123 +1,106 @@
 """Deciding what became of each file that a scan did not see: moved, offline or deleted.
 
-It works on the scan's temporary tables.
+A missing file was deleted if its place lies on the volume that held it, and its root still has
+images. This works on the scan's temporary tables.
 """
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 
-from lookalike.images.exclusions import covers
-from lookalike.images.walk import Walk
+from lookalike.images.walk import Walk, covers
 from lookalike.store.catalog import Catalog
-from lookalike.store.records import IN_SCOPE, Scope
+from lookalike.store.database import Database
+from lookalike.store.settings import IN_SCOPE, Scope
+from lookalike.system import volume_of
 
-UNREACHED, UNPLUGGED = 1, 2
-# At most this many files are looked for, to tell whether a disk is there.
+# At most this many files outside a scanned subfolder are looked for, to tell if a root is empty.
 WITNESSES = 1000
+MISSING = "NOT EXISTS (SELECT 1 FROM seen s WHERE (s.root, s.path) = (files.root, files.path))"
 
 
-@dataclass(frozen=True)
-class Changes:
-    added: int
-    changed: int
-    moved: int
-    removed: int
-
-
-class Absences:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog, self._db = catalog, catalog.database
-
-    def settle(self, walks: list[tuple[Scope, Walk]], *, forget_offline: bool) -> Changes:
-        with self._db.transaction():
-            for scope, walk in walks:
-                self._find_missing(scope, walk)
-            if forget_offline:
-                self._db.rows("UPDATE missing SET offline = 0")
-            changes = self._count_changes()
-            before = self._db.value("SELECT total_changes()")
-            self._db.rows(
-                "DELETE FROM files WHERE (root, path) IN "
-                "(SELECT root, path FROM missing WHERE NOT offline)"
-            )
-            self._db.rows(
-                "UPDATE files SET offline = m.offline FROM missing m "
-                "WHERE (m.root, m.path) = (files.root, files.path) AND m.offline != m.was"
-            )
-            self._db.rows(
-                "UPDATE files SET offline = 0 WHERE offline AND failure IS NULL AND EXISTS "
-                "(SELECT 1 FROM seen s WHERE (s.root, s.path) = (files.root, files.path))"
-            )
-            if self._db.value("SELECT total_changes()") > before:
-                self._catalog.advance()
-        return changes
-
-    def _find_missing(self, scope: Scope, walk: Walk) -> None:
-        self._db.rows(
-            "INSERT INTO missing (root, path, content, was) SELECT root, path, content, offline "
-            f"FROM files f WHERE {IN_SCOPE} AND NOT EXISTS "
-            "(SELECT 1 FROM seen s WHERE (s.root, s.path) = (f.root, f.path))",
-            scope.bounds,
+def settle(
+    catalog: Catalog, walks: list[tuple[Scope, Walk]], *, forget_offline: bool
+) -> tuple[int, int, int]:
+    """Drop the deleted files and mark the offline ones. Count the added, moved and removed."""
+    db = catalog.database
+    db.rows("DROP TABLE IF EXISTS temp.missing")
+    db.rows("CREATE TEMP TABLE missing (root INTEGER, path BLOB, content INTEGER, offline INTEGER)")
+    with db.transaction():
+        for scope, walk in walks:
+            db.run_many("INSERT INTO missing VALUES (?, ?, ?, ?)", _missing(db, scope, walk))
+        if forget_offline:
+            db.rows("UPDATE missing SET offline = 0")
+        before, among = (
+            db.value("SELECT total_changes()"),
+            "(root, path) IN (SELECT root, path FROM",
         )
-        mounts = [(scope.root, os.fsencode(mount)) for mount in walk.mounts]
-        self._db.run_many("INSERT OR IGNORE INTO mounts VALUES (?, ?)", mounts)
-
-        mark = "UPDATE missing SET offline = max(was, :state) WHERE "
-        for path in walk.unreachable:
-            where = IN_SCOPE if path.endswith("/") or not path else "root = :root AND path = :low"
-            bounds = Scope(scope.root, scope.root_path, path).bounds
-            self._db.rows(mark + where, {**bounds, "state": UNREACHED})
-        known = self._db.rows("SELECT path FROM mounts WHERE root = ?", [scope.root])
-        for prefix in ["", *(os.fsdecode(path) for (path,) in known)]:
-            disk = Scope(scope.root, scope.root_path, prefix)
-            if not self._is_plugged_in(disk, scope):
-                self._db.rows(mark + IN_SCOPE, {**disk.bounds, "state": UNPLUGGED})
-        if walk.exclude:
-            missing = self._db.rows("SELECT root, path FROM missing WHERE root = ?", [scope.root])
-            excluded = (key for key in missing if covers(walk.exclude, os.fsdecode(key[1])))
-            self._db.run_many(
-                "UPDATE missing SET offline = 0 WHERE (root, path) = (?, ?)", excluded
-            )
-
-    def _is_plugged_in(self, disk: Scope, scanned: Scope) -> bool:
-        """Whether any file known on this disk is still there, under its old name or a new one.
-
-        Once a disk has gone, only the return of one of its own files brings it back, so that a
-        stray file in the empty mount point cannot make the others count as deleted.
-        """
-        if not self._db.value(f"SELECT 1 FROM missing WHERE {IN_SCOPE} LIMIT 1", disk.bounds):
-            return True
-        gone = self._db.value(
-            f"SELECT max(was) = {UNPLUGGED} FROM missing WHERE {IN_SCOPE}", disk.bounds
+        db.rows(f"DELETE FROM files WHERE {among} missing WHERE NOT offline)")
+        db.rows(f"UPDATE files SET offline = 1 WHERE NOT offline AND {among} missing)")
+        db.rows(
+            "UPDATE files SET volume = t.volume, offline = t.size < 0 FROM todo t "
+            "WHERE (t.root, t.path) = (files.root, files.path) "
+            "AND (t.volume, t.size < 0) != (files.volume, files.offline)"
         )
-        bounds = {**disk.bounds, "least": UNPLUGGED if gone else 0}
-        renamed = (
-            f"SELECT 1 FROM missing WHERE {IN_SCOPE} AND was >= :least "
-            f"AND content IN (SELECT after FROM todo WHERE {IN_SCOPE} AND before IS NOT after)"
+        if db.value("SELECT total_changes()") > before:
+            catalog.advance()
+    new = "FROM todo WHERE before IS NULL AND after"
+    gone = "FROM missing WHERE content AND NOT offline"
+    moved = db.value(
+        "SELECT ifnull(sum(min(a.n, b.n)), 0) "
+        f"FROM (SELECT after, count(*) n {new} GROUP BY after) a "
+        f"JOIN (SELECT content, count(*) n {gone} GROUP BY content) b ON after = content"
+    )
+    added, removed = (db.value(f"SELECT count(*) {rows}") for rows in (new, gone))
+    return added - moved, moved, removed - moved
+
+
+def _missing(db: Database, scope: Scope, walk: Walk) -> Iterator[tuple[int, bytes, int, bool]]:
+    """The scope's files that were not seen, each with whether it is offline."""
+    rows = db.rows(
+        "SELECT path, content, volume, content IN (SELECT after FROM todo "
+        f"WHERE before IS NOT after) FROM files WHERE {IN_SCOPE} AND {MISSING}",
+        scope.bounds,
+    )
+    if not rows:
+        return
+    # A volume has a new name, or the folder was copied to another, if its files are seen there.
+    renamed = "SELECT DISTINCT old_volume, volume FROM todo WHERE root = :root AND before = after"
+    same_volume, is_empty = set(db.rows(renamed, scope.bounds)), _is_empty(db, scope)
+    unreachable = set(walk.unreachable)
+
+    @lru_cache(maxsize=1024)
+    def volume_at(folder: str) -> str | None:
+        """That of the nearest folder that exists; None where the walk could not look."""
+        above = (
+            volume_at(folder[:-1].rpartition("/")[0] + "/" * (folder.count("/") > 1))
+            if folder
+            else ""
         )
-        if self._db.value(f"{renamed} LIMIT 1", bounds):
-            return True
-        stayed = (
-            f"SELECT path FROM files WHERE {IN_SCOPE} AND offline >= :least AND +content "
-            "AND path NOT IN (SELECT path FROM missing WHERE root = :root) "
-            "AND path NOT IN (SELECT path FROM todo WHERE root = :root AND before IS NULL) "
-            f"LIMIT {WITNESSES}"
-        )
-        # Files outside the scanned subfolder were not listed, so look for them.
-        return any(
-            name.startswith(scanned.prefix) or os.path.exists(disk.root_path / name)
-            for name in (os.fsdecode(path) for (path,) in self._db.rows(stayed, bounds))
+        if above is None or folder in unreachable:
+            return None
+        return (
+            volume_of(scope.root.path / folder)
+            if os.path.isdir(scope.root.path / folder)
+            else above
         )
 
-    def _count_changes(self) -> Changes:
-        new = "FROM todo WHERE before IS NULL AND after"
-        gone = "FROM missing WHERE content AND NOT offline"
-        moved = self._db.value(
-            f"SELECT total(min(a.n, b.n)) FROM (SELECT after, count(*) n {new} GROUP BY after) a "
-            f"JOIN (SELECT content, count(*) n {gone} GROUP BY content) b ON after = content"
-        )
-        edited = "FROM todo WHERE before AND after AND (before != after OR fresh)"
-        added, changed, removed = (
-            self._db.value(f"SELECT count(*) {rows}") for rows in (new, edited, gone)
-        )
-        return Changes(added - int(moved), changed, int(moved), removed - int(moved))
+    for path, content, volume, has_moved in rows:
+        name = os.fsdecode(path)
+        now = None if name in unreachable else volume_at(name[: name.rfind("/") + 1])
+        is_here = volume == now or (volume, now) in same_volume
+        is_gone = (is_here and not is_empty) or (now and has_moved and (is_here or volume == "?0"))
+        is_excluded = bool(walk.exclude) and covers(walk.exclude, name)
+        yield scope.root.id, path, content, not (is_gone or is_excluded)
+
+
+def _is_empty(db: Database, scope: Scope) -> bool:
+    """Whether the scope's root has no image. Those outside the scope were not listed."""
+    images = "SELECT path FROM files WHERE root = :root AND +content"
+    if db.value(f"{images} AND {IN_SCOPE} AND NOT {MISSING} LIMIT 1", scope.bounds):
+        return False
+    others = db.rows(
+        f"{images} AND NOT ({IN_SCOPE}) AND NOT offline LIMIT {WITNESSES}", scope.bounds
+    )
+    return not any(os.path.exists(Path(scope.root.path, os.fsdecode(path))) for (path,) in others)

@@ -1,32 +1,48 @@
-"""Reading the catalog: which files there are, and how they were described."""
+"""Reading the catalog: which files there are, and how they were described.
 
-import json
+A *content* is a file's bytes. A *view* is a frame of a content, or one tile of a frame. An item is
+a whole view, so within the library an item is known by the id of that view.
+"""
+
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lookalike.arrays import Array
-from lookalike.descriptors.describer import Describer
-from lookalike.descriptors.description import Features
+from lookalike.descriptors.features import Descriptor
+from lookalike.errors import LARGEST, UnreadableImageError, require_count
 from lookalike.images.box import Box
-from lookalike.images.files import Stamp
-from lookalike.images.names import claims_to_be_image
+from lookalike.images.decode import decode
+from lookalike.images.files import Stamp, claims_to_be_image
+from lookalike.images.miniatures import from_jpeg, to_jpeg
 from lookalike.images.picture import Picture
-from lookalike.images.thumbnails import from_jpeg
+from lookalike.results import Entry, Failure
 from lookalike.store import migrations
-from lookalike.store.database import Database, Parameters, id_list
-from lookalike.store.records import IN_SCOPE, Entry, Failure, Scope, Settings
+from lookalike.store.database import Database, id_list
+from lookalike.store.settings import EVERYTHING, IN_SCOPE, Filter, Scope, Settings
 
-ENTRY = (
-    "SELECT content, root, path, width, height, files.size, offline "
-    "FROM files JOIN contents ON contents.id = content"
-)
-AMONG = "IN (SELECT value FROM json_each(:ids))"
+FILES = "files LEFT JOIN contents ON contents.id = files.content"
+MOST_FRAMES = 1000
+
+
+class Item(NamedTuple):
+    """What is ranked, shown and labelled: one frame of a content. It is the same in any index."""
+
+    digest: bytes
+    frame: int = 0
+
+    @property
+    def id(self) -> int:
+        """For users: 52 bits of the digest, plus the frame. JavaScript can hold it exactly."""
+        return (int.from_bytes(self.digest[:7]) >> 4) + self.frame + 1
+
+    @property
+    def key(self) -> bytes:
+        return self.digest + (b"%d" % self.frame if self.frame else b"")
 
 
 class Catalog:
@@ -35,91 +51,94 @@ class Catalog:
         self.thumbnails = Database(folder / "thumbnails.sqlite", migrations.THUMBNAILS)
 
     @property
-    def identity(self) -> str:
-        """Differs between any two catalogs, so that neither uses the other's derived files."""
-        return self._setting("identity")
+    def exists(self) -> bool:
+        return os.path.exists(self.database.path)
 
     @property
-    def generation(self) -> int:
-        """Rises with every change that a search could notice."""
-        return int(self._setting("generation"))
+    def state(self) -> int:
+        """Changes whenever a search could notice, and differs between any two histories."""
+        return self.database.value("SELECT token FROM history ORDER BY id DESC LIMIT 1")
+
+    def descends_from(self, state: int) -> bool:
+        return bool(self.database.value("SELECT 1 FROM history WHERE token = ?", [state]))
 
     def advance(self) -> None:
-        self.database.rows("UPDATE settings SET value = value + 1 WHERE name = 'generation'")
+        self.database.rows("INSERT INTO history VALUES (NULL, random())")
 
     @property
-    def settings(self) -> Settings | None:
-        """None until the first update."""
-        if not (text := self._setting("index")):
-            return None
-        values = json.loads(text)
-        return Settings(values["model"], values["tile"], tuple(values["exclude"]))
-
-    def remember(self, settings: Settings) -> None:
-        if settings != self.settings:
-            with self.database.transaction():
-                text = json.dumps(asdict(settings))
-                self.database.rows("REPLACE INTO settings VALUES ('index', ?)", [text])
-                self.advance()
+    def settings(self) -> Settings:
+        """Without roots until the first update."""
+        text = self.exists and self._setting("index")
+        return Settings.from_json(text) if text else Settings()
 
     @property
-    def is_empty(self) -> bool:
-        return not self.database.value("SELECT 1 FROM contents LIMIT 1")
+    def settled(self) -> int | None:
+        """The last view that a finished update knew. Those after it are new."""
+        return self._setting("settled")
 
-    def _setting(self, name: str) -> str:
+    @property
+    def is_complete(self) -> bool:
+        last = self.database.value("SELECT ifnull(max(id), 0) FROM views")
+        return self.settled is not None and last <= self.settled
+
+    def _setting(self, name: str) -> Any:
         return self.database.value("SELECT value FROM settings WHERE name = ?", [name])
 
-    def roots(self) -> dict[int, Path]:
-        rows = self.database.rows("SELECT id, path FROM roots ORDER BY id")
-        return {root: Path(os.fsdecode(path)) for root, path in rows}
+    # Files
 
-    def scope_of(self, folder: Path) -> Scope | None:
-        """The folder as a part of the innermost root that holds it."""
-        for root, path in sorted(self.roots().items(), key=lambda item: -len(item[1].parts)):
-            if folder.is_relative_to(path):
-                return Scope(root, path, "".join(f"{p}/" for p in folder.relative_to(path).parts))
-        return None
+    def entries(
+        self,
+        chosen: Filter,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        every_frame: bool = False,
+    ) -> Iterator[tuple[int, Entry]]:
+        """The files in order of path, each with its first item or with every one."""
+        where, values = chosen.sql()
+        require_count("offset", offset, 0)
+        require_count("limit", limit or 0, 0)
+        if offset or limit is not None:
+            values |= {
+                "offset": int(min(offset, LARGEST)),
+                "limit": int(min(LARGEST, LARGEST if limit is None else limit)),
+            }
+            where = (
+                f"(root, path) IN (SELECT root, path FROM {FILES} WHERE {where} AND +content "
+                "ORDER BY root, path LIMIT :limit OFFSET :offset)"
+            )
+        where += "" if every_frame else " AND frame = 0"
+        return self._entries(where, values)
 
-    def entries(self, scope: Scope | None, offset: int = 0, limit: int = -1) -> list[Entry]:
-        """Indexed files in order of path."""
-        where, parameters = _within(scope)
-        page = (
-            f"SELECT root, path FROM files WHERE {where} AND +content IS NOT NULL "
-            "ORDER BY root, path LIMIT :limit OFFSET :offset"
-        )
-        return self._entries(
-            f"(root, path) IN ({page})", {**parameters, "limit": limit, "offset": offset}
-        )
+    def entries_of(
+        self, items: Iterable[int], chosen: Filter = EVERYTHING
+    ) -> dict[int, list[Entry]]:
+        """Each item's files, those that are online first."""
+        where, values = chosen.sql()
+        where = f"views.id IN (SELECT value FROM json_each(:ids)) AND {where}"
+        found: dict[int, list[Entry]] = {int(item): [] for item in items}
+        rows = self._entries(where.replace("root =", "+root ="), values | {"ids": id_list(found)})
+        for item, entry in sorted(rows, key=lambda row: row[1].offline):
+            found[item].append(entry)
+        return found
 
-    def entries_of(self, contents: Iterable[int], scope: Scope | None) -> dict[int, list[Entry]]:
-        """Each content's files, those that are online first."""
-        where, parameters = _within(scope)
-        found = self._entries(
-            f"content {AMONG} AND {where.replace('root =', '+root =')}",
-            {**parameters, "ids": id_list(contents)},
-        )
-        grouped = defaultdict(list)
-        for entry in sorted(found, key=lambda entry: entry.offline):
-            grouped[entry.id].append(entry)
-        return grouped
-
-    def entry_at(self, path: Path, stamp: Stamp | None = None) -> Entry | None:
-        """The file at ``path``; given a stamp, only if it has not changed since it was indexed."""
-        if not (scope := self.scope_of(path.parent)):
-            return None
-        where = "root = ? AND path = ?"
-        if stamp:
-            where += " AND (files.size, modified, changed) = (?, ?, ?)"
-        key = scope.root, os.fsencode(scope.prefix + path.name), *(stamp or ())
-        return next(iter(self._entries(where, key)), None)
-
-    def _entries(self, where: str, parameters: Parameters) -> list[Entry]:
-        rows = self.database.rows(f"{ENTRY} WHERE {where} ORDER BY +root, path", parameters)
-        roots = self.roots()
-        return [
-            Entry(content, roots[root] / os.fsdecode(path), width, height, size, bool(offline))
-            for content, root, path, width, height, size, offline in rows
-        ]
+    def _entries(self, where: str, values: dict[str, Any]) -> Iterator[tuple[int, Entry]]:
+        with self.database.transaction(write=False):
+            roots = {root.id: root.path for root in self.settings.roots}
+            rows = self.database.rows(
+                "SELECT views.id, hash, frame, root, path, offline, width, height, files.size, "
+                f"frames > 1, time, taken FROM {FILES} JOIN views ON views.content = files.content "
+                f"WHERE tile = 0 AND {where} ORDER BY +root, path, frame",
+                values,
+            )
+        rows.reverse()
+        while rows:  # Each row is freed as its entry is made.
+            item, digest, frame, root, path, offline, width, height, size, many, *when = rows.pop()
+            place, shown = roots[root] / os.fsdecode(path), frame if many else None
+            entry = Entry(
+                Item(digest, frame).id, place, width, height, size, offline > 0, shown, *when
+            )
+            yield item, entry
 
     def subfolders(self, scope: Scope) -> Iterator[str]:
         """The names of the folders directly in ``scope`` that hold files, one index seek each."""
@@ -133,97 +152,113 @@ class Catalog:
             yield os.fsdecode(name)
             bounds["low"] = path[:start] + name + b"0"
 
-    def counts(self, scope: Scope | None) -> tuple[int, int]:
+    def counts(self, chosen: Filter) -> tuple[int, int]:
         """How many files are indexed, and how many of those are offline."""
-        where, parameters = _within(scope)
-        sql = (
-            f"SELECT count(content), count(nullif(offline AND content, 0)) FROM files WHERE {where}"
-        )
-        images, offline = self.database.rows(sql, parameters)[0]
-        return images, offline
+        where, values = chosen.sql()
+        counts = "count(content), count(nullif(offline AND content, 0))"
+        return self.database.rows(f"SELECT {counts} FROM {FILES} WHERE {where}", values)[0]
 
     def failures(self, scope: Scope | None) -> list[Failure]:
         """Files that could not be read, less those that never claimed to be images."""
-        where, parameters = _within(scope)
+        where, values = Filter(scope).sql()
         rows = self.database.rows(
             "SELECT root, path, failure FROM files INDEXED BY failed_files "
             f"WHERE failure IS NOT NULL AND {where} ORDER BY root, path",
-            parameters,
+            values,
         )
-        roots = self.roots()
+        roots = {root.id: root.path for root in self.settings.roots}
         found = [Failure(roots[root] / os.fsdecode(path), reason) for root, path, reason in rows]
         return [f for f in found if claims_to_be_image(f.path.name) or "DICOM" in f.reason]
 
-    def present_contents(self, scope: Scope | None) -> Array:
-        """The content of each file, with repeats."""
-        where, parameters = _within(scope)
-        return self.database.integers(f"SELECT content AS id FROM files WHERE {where}", parameters)
+    def contents(self, chosen: Filter) -> Array:
+        """The content of each chosen file, with repeats."""
+        where, values = chosen.sql()
+        return self.database.integers(f"SELECT content AS id FROM {FILES} WHERE {where}", values)
 
-    def content_with(self, digest: bytes) -> int | None:
-        return self.database.value("SELECT id FROM contents WHERE hash = ?", [digest])
+    # Finding an item. Each gives 0 if no file holds it.
 
-    def fingerprint(self, content: int) -> tuple[bytes, bytes]:
-        """A content's hash and its sketch."""
-        return self.database.rows("SELECT hash, sketch FROM contents WHERE id = ?", [content])[0]
+    def find(self, item: Item) -> int:
+        return self._find("hash = ? AND frame = ?", item)
 
-    def digests(self, contents: Array) -> Array:
-        return np.array([digest for (digest,) in self._of("ifnull(hash, x'')", contents)], "S16")
+    def find_id(self, public_id: int) -> int:
+        low, high = (min(max(0, public_id - n) << 4, 2**56 - 1) for n in (MOST_FRAMES, 0))
+        near = self.database.rows(
+            "SELECT hash FROM contents WHERE hash BETWEEN ? AND ?",
+            [low.to_bytes(7), high.to_bytes(7)],
+        )
+        return max((self.find(Item(d, public_id - Item(d).id)) for (d,) in near), default=0)
 
-    def sketches(self, contents: Array) -> bytes:
-        return b"".join(plane for (plane,) in self._of("ifnull(sketch, zeroblob(256))", contents))
-
-    def sizes(self, contents: Array) -> Array:
-        rows = self._of("ifnull(width, 1), ifnull(height, 1)", contents)
-        return np.array(rows, np.int64).reshape(-1, 2)
-
-    def _of(self, columns: str, contents: Array) -> list[Any]:
-        """A row for each content, in order. One that has just been deleted has nulls."""
-        return self.database.rows(
-            f"SELECT {columns} FROM json_each(?) AS wanted "
-            "LEFT JOIN contents ON contents.id = value ORDER BY wanted.key",
-            [id_list(contents)],
+    def find_at(self, path: Path, frame: int = 0, stamp: Stamp | None = None) -> int:
+        """Given a stamp, only if the file has not changed since it was indexed."""
+        if not (scope := self.settings.scope_of(path.parent)):
+            return 0
+        where = "root = ? AND path = ? AND frame = ?"
+        where += " AND (files.size, modified, changed) = (?, ?, ?)" if stamp else ""
+        return self._find(
+            where, [scope.root.id, os.fsencode(scope.prefix + path.name), frame, *(stamp or ())]
         )
 
-    def thumbnail(self, content: int) -> bytes | None:
-        digest = self.database.value("SELECT hash FROM contents WHERE id = ?", [int(content)])
-        return self.thumbnails.value("SELECT jpeg FROM thumbnails WHERE hash = ?", [digest])
+    def _find(self, where: str, values: Any) -> int:
+        joined = f"{FILES} JOIN views ON views.content = files.content AND tile = 0"
+        return (
+            self.database.value(f"SELECT views.id FROM {joined} WHERE {where} LIMIT 1", values) or 0
+        )
+
+    # Views. One that has just been deleted reads as blank.
+
+    def columns(self, views: Iterable[int], columns: str) -> list[Any]:
+        """For each view, these columns of it and of its content."""
+        return self.database.rows(
+            f"SELECT {columns} FROM json_each(?) AS wanted LEFT JOIN views ON views.id = value "
+            "LEFT JOIN contents ON contents.id = content ORDER BY wanted.key",
+            [id_list(views)],
+        )
+
+    def items(self, views: Iterable[int]) -> list[Item]:
+        return [Item(*row) for row in self.columns(views, "ifnull(hash, x''), ifnull(frame, 0)")]
+
+    def boxes(self, views: Array) -> Array:
+        rows = self.columns(
+            views, "ifnull(x, 0), ifnull(y, 0), ifnull(width, 1), ifnull(height, 1)"
+        )
+        return np.array(rows, np.int64).reshape(-1, 4)
+
+    def values(self, views: Array, descriptor: Descriptor, *, leaves: bool) -> tuple[Array, Array]:
+        """One descriptor's vectors or leaves, and a mask of the views that have them."""
+        shape = descriptor.shape(leaves=leaves)
+        rows = self.database.rows(
+            f"SELECT {'leaves' if leaves else 'vector'} FROM json_each(?) "
+            "LEFT JOIN descriptions ON view = value AND descriptor = ?",
+            [id_list(views), descriptor.id],
+        )
+        blank = np.zeros(shape, descriptor.dtype).tobytes()
+        values = np.frombuffer(b"".join(row[0] or blank for row in rows), descriptor.dtype)
+        return values.reshape(-1, *shape), np.array([bool(row[0]) for row in rows], bool)
+
+    def views_under(self, item: int, tile: int, box: Box) -> Array:
+        """The item's whole view, and its tiles of that size that touch ``box``."""
+        return self.database.integers(
+            "SELECT v.id FROM views JOIN views v USING (content, frame) WHERE views.id = ? "
+            "AND v.tile IN (0, ?) AND v.x + v.width > ? AND v.y + v.height > ? AND v.x < ? "
+            "AND v.y < ? ORDER BY v.tile, v.y, v.x",
+            [item, tile, box.x, box.y, box.x + box.width, box.y + box.height],
+        )
+
+    def stored_thumbnail(self, item: Item) -> bytes | None:
+        return self.thumbnails.value("SELECT jpeg FROM thumbnails WHERE hash = ?", [item.key])
+
+    def thumbnail(self, item: int) -> bytes | None:
+        """As JPEG. Until an update replaces a lost one, it is made from the file."""
+        if jpeg := self.stored_thumbnail(*self.items([item])):
+            return jpeg
+        for entry in self.entries_of([item])[item]:
+            with suppress(UnreadableImageError):
+                return to_jpeg(decode(entry.path, frame=entry.frame or 0).pixels)
+        return None
 
     def miniature(self, entry: Entry) -> Picture:
-        """The thumbnail's pixels, or plain grey if it has been lost."""
-        jpeg = self.thumbnail(entry.id)
+        """The thumbnail's pixels, or plain grey if there are none."""
+        with self.database:
+            jpeg = self.thumbnail(self.find_id(entry.id))
         pixels = from_jpeg(jpeg) if jpeg else np.full((1, 1, 3), 128, np.uint8)
         return Picture(pixels, entry.width, entry.height)
-
-    def views_under(self, content: int, tile: int, box: Box) -> list[int]:
-        """The whole view, and the tiles of that size that touch ``box``."""
-        rows = self.database.rows(
-            "SELECT id FROM views WHERE content = ? AND tile IN (0, ?) AND x + width > ? "
-            "AND y + height > ? AND x < ? AND y < ? ORDER BY tile, y, x",
-            [content, tile, box.x, box.y, box.x + box.width, box.y + box.height],
-        )
-        return [view for (view,) in rows]
-
-    def leaves(self, views: Sequence[int] | Array, describer: Describer) -> tuple[Features, Array]:
-        """The views' leaves and boxes. A view that has just been deleted reads as blank."""
-        rows = self.database.rows(
-            "SELECT a.leaves, b.leaves, x, y, width, height FROM json_each(:ids) AS wanted "
-            "LEFT JOIN views ON views.id = value "
-            "LEFT JOIN descriptions a ON a.view = value AND a.version = :first "
-            "LEFT JOIN descriptions b ON b.view = value AND b.version = :second",
-            {"ids": id_list(views), **versions_of(describer)},
-        )
-        first, second = describer.blank_leaves
-        features = describer.leaves_from(
-            b"".join(row[0] or first for row in rows), b"".join(row[1] or second for row in rows)
-        )
-        boxes = [row[2:] if row[0] else (0, 0, 1, 1) for row in rows]
-        return features, np.array(boxes, np.int64).reshape(-1, 4)
-
-
-def versions_of(describer: Describer) -> dict[str, str | None]:
-    first, *neural = describer.versions
-    return {"first": first, "second": neural[0] if neural else None}
-
-
-def _within(scope: Scope | None) -> tuple[str, dict[str, int | bytes]]:
-    return (IN_SCOPE, scope.bounds) if scope else ("1", {})

@@ -1,187 +1,203 @@
-"""The user's labels, in a database of their own that no rebuild touches."""
+"""The user's labels, in a database of their own that no rebuild touches.
+
+It has no write-ahead log, so the file alone is complete after every commit.
+"""
 
 import os
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
+
+from blake3 import blake3
 
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.images.box import Box
-from lookalike.images.sketch import is_retouched
+from lookalike.results import Entry, Label
 from lookalike.store import migrations
-from lookalike.store.catalog import Catalog
+from lookalike.store.catalog import Catalog, Item
 from lookalike.store.database import Database
-from lookalike.store.records import Entry
+from lookalike.system import make_folder, replacing
 
 MAX_NAME = 200
+KEPT_BACKUPS = 8
+KEY = "(category, hash, frame, box) = (?, ?, ?, ?)"
 
 
 @dataclass(frozen=True)
-class Label:
-    """This image, or this box of it, belongs (``positive``) or does not belong to a category."""
-
+class StoredLabel:
     category: str
-    path: Path
-    positive: bool
+    item: Item
     box: Box | None
-    digest: bytes = field(repr=False)
-    image_size: tuple[int, int] = field(repr=False)
-    sketch: bytes = field(repr=False)
-    id: int | None = None
-    """The image's id in the index; None when the image is no longer there."""
+    positive: bool
+    path: Path
+    """Where the picture was last seen. The next three know it again when its bytes change."""
+    size: tuple[int, int] = (0, 0)
+    tiny_image: bytes = b""
+    pixel_hash: bytes = b""
+    origin: str | None = None
+    view: int = 0
+    """The item's whole view in the catalog, or 0 if the label is orphaned."""
 
-    @classmethod
-    def on(
-        cls, entry: Entry, catalog: Catalog, category: str, positive: bool, box: Box | None
-    ) -> "Label":
-        digest, sketch = catalog.fingerprint(entry.id)
-        size = entry.width, entry.height
-        box = box and box.inside(*size)
-        return cls(
-            category_name(category), entry.path, positive, box, digest, size, sketch, entry.id
+    @property
+    def key(self) -> tuple[str, bytes, int, str]:
+        return self.category, self.item.digest, self.item.frame, str(self.box or "")
+
+    def on(self, view: int, path: Path, catalog: Catalog) -> "StoredLabel":
+        """The same label, on this item."""
+        ((*key, width, height, tiny),) = catalog.columns(
+            [view], "hash, frame, width, height, tiny_image"
         )
+        jpeg = catalog.stored_thumbnail(item := Item(*key))
+        pixel_hash = blake3(jpeg).digest(8) if jpeg else b""
+        facts = (width, height), tiny, pixel_hash, self.origin, view
+        return StoredLabel(self.category, item, self.box, self.positive, path, *facts)
 
-    @property
-    def orphaned(self) -> bool:
-        return self.id is None
-
-    def as_json(self) -> dict[str, object]:
-        fields = "category", "positive", "box", "orphaned"
-        return {"path": str(self.path), **{name: getattr(self, name) for name in fields}}
-
-    @property
-    def key(self) -> tuple[str, bytes, str]:
-        return self.category, self.digest, str(self.box or "")
+    def shown(self, entry: Entry | None = None) -> Label:
+        """As users see it under one of its files, or where it was last seen."""
+        path, offline = (entry.path, entry.offline) if entry else (self.path, False)
+        frame = entry.frame if entry else self.item.frame or None
+        content = f"{self.item.digest.hex()}-{self.pixel_hash.hex()}"
+        state = not self.view, offline, frame, content, self.item.id if self.view else None
+        return Label(self.category, path, self.positive, self.box, *state, *self.size)
 
 
 def category_name(name: str) -> str:
     """A name as it is stored: with single spaces, and accents in one Unicode form."""
-    clean = unicodedata.normalize("NFC", " ".join(name.split()))
+    clean = unicodedata.normalize("NFC", " ".join(name.split())) if isinstance(name, str) else ""
     if not 0 < len(clean) <= MAX_NAME or {"Cc", "Cs"} & set(map(unicodedata.category, clean)):
         raise UsageError(
-            f"A category's name is 1 to {MAX_NAME} printable characters; got {name!r}."
+            f"A category's name is 1 to {MAX_NAME} printable characters; got {name!r:.300}."
         )
     return clean
 
 
 def existing_name(name: str, known: list[str]) -> str:
     """The known spelling of a category's name, in which letter case does not count."""
-    if found := _spelt_like(category_name(name), known):
+    if found := {each.casefold(): each for each in known}.get(category_name(name).casefold()):
         return found
     hint = f"The categories are: {', '.join(known[:20])}." if known else "There are no labels yet."
     raise LookalikeError(f"There is no category {name!r}. {hint}")
 
 
-def _spelt_like(name: str, known: list[str]) -> str | None:
-    return next((other for other in known if other.casefold() == name.casefold()), None)
-
-
 class LabelStore:
-    def __init__(self, path: Path) -> None:
-        self._db = Database(path, migrations.LABELS)
+    def __init__(self, folder: Path, catalog: Catalog) -> None:
+        self.database = Database(
+            folder / "labels.sqlite", migrations.LABELS, "DELETE", self.back_up
+        )
+        self._catalog, self._backups = catalog, folder / "backups"
 
-    def all(self, catalog: Catalog | None = None) -> list[Label]:
-        """Every label, in a fixed order. Given a catalog, each knows its image's id."""
-        rows = self._db.rows("SELECT * FROM labels ORDER BY category, path, box")
-        return [
-            Label(
-                category,
-                Path(os.fsdecode(path)),
-                bool(positive),
-                Box(*map(int, box.split(","))) if box else None,
-                digest,
-                (width, height),
-                sketch,
-                catalog.content_with(digest) if catalog else None,
-            )
-            for category, digest, box, positive, path, width, height, sketch in rows
-        ]
+    def all(self) -> list[StoredLabel]:
+        """Every label, in a fixed order."""
+        rows = self.database.rows("SELECT * FROM labels ORDER BY category, path, frame, box")
+        with self._catalog.database:
+            find = self._catalog.find if self._catalog.exists else lambda _: 0
+            return [
+                StoredLabel(
+                    category,
+                    item := Item(digest, frame),
+                    Box(*map(int, box.split(","))) if box else None,
+                    bool(positive),
+                    Path(os.fsdecode(path)),
+                    (width, height),
+                    *rest,
+                    view=find(item),  # type: ignore[misc]
+                )
+                for category, digest, frame, box, positive, path, width, height, *rest in rows
+            ]
+
+    def make(
+        self, category: str, view: int, path: Path, positive: bool, box: Box | None
+    ) -> StoredLabel:
+        """A label on an item of the catalog. It is not saved yet."""
+        label = StoredLabel(category_name(category), Item(b""), box, positive, path).on(
+            view, path, self._catalog
+        )
+        return replace(label, box=box.inside(*label.size)) if box else label
 
     def categories(self) -> list[str]:
         return [
-            name for (name,) in self._db.rows("SELECT DISTINCT category FROM labels ORDER BY 1")
+            row[0] for row in self.database.rows("SELECT DISTINCT category FROM labels ORDER BY 1")
         ]
 
     def state(self) -> int:
         """Changes when any label does, and is far quicker to get than the labels."""
-        return hash(
-            self._db.value(
-                "SELECT group_concat(hex(hash) || positive || box || quote(category)) FROM labels"
-            )
-        )
+        facts = "hex(hash) || frame || positive || box || quote(category) || quote(origin)"
+        return hash(self.database.value(f"SELECT group_concat({facts}) FROM labels"))
 
     def existing(self, name: str) -> str:
         return existing_name(name, self.categories())
 
-    def change(self, *, add: Iterable[Label] = (), remove: Iterable[Label] = ()) -> None:
-        """All of it or none. A label replaces any other on the same image, box and category."""
-        rows = [
-            (*new.key, new.positive, os.fsencode(new.path), *new.image_size, new.sketch)
-            for new in add
+    def add(self, labels: Iterable[StoredLabel], *, overrule: bool = True) -> list[StoredLabel]:
+        """All or none. Names that differ only in case are one category, spelt as it was first."""
+        spelling = {name.casefold(): name for name in self.categories()}
+        spelt = [
+            replace(each, category=spelling.setdefault(each.category.casefold(), each.category))
+            for each in labels
         ]
-        with self._db.transaction():
-            self._db.run_many(
-                "DELETE FROM labels WHERE (category, hash, box) = (?, ?, ?)",
-                [label.key for label in remove],
-            )
-            self._db.run_many("REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if overrule and len(spelt) > 1:
+            sql = f"SELECT positive != ? FROM labels WHERE {KEY}"
+            if sum(self.database.value(sql, [e.positive, *e.key]) or 0 for e in spelt) > 1:
+                self.back_up()
+        self.change(add=spelt, overrule=overrule)
+        return spelt
+
+    def remove(self, labels: list[StoredLabel]) -> None:
+        if len(labels) > 1:
+            self.back_up()
+        self.change(remove=labels)
+
+    def change(
+        self,
+        *,
+        add: Iterable[StoredLabel] = (),
+        remove: Iterable[StoredLabel] = (),
+        overrule: bool = True,
+    ) -> None:
+        """In one transaction. With ``overrule``, a label replaces another that has its key."""
+        rows = [
+            (*e.key, e.positive, os.fsencode(e.path), *e.size, e.tiny_image, e.pixel_hash, e.origin)
+            for e in add
+        ]
+        verb = "REPLACE" if overrule else "INSERT OR IGNORE"
+        with self.database.transaction():
+            self.database.run_many(f"DELETE FROM labels WHERE {KEY}", [e.key for e in remove])
+            self.database.run_many(f"{verb} INTO labels VALUES ({', '.join('?' * 11)})", rows)
 
     def rename(self, old: str, new: str) -> None:
         """Onto an existing category this merges the two, unless they disagree about an image."""
         old, new = self.existing(old), category_name(new)
-        new = _spelt_like(new, [name for name in self.categories() if name != old]) or new
-        with self._db.transaction():
-            if self._db.value(
-                "SELECT 1 FROM labels a JOIN labels b USING (hash, box) "
+        if other := {n.casefold(): n for n in self.categories() if n != old}.get(new.casefold()):
+            new = other
+            self.back_up()
+        with self.database.transaction():
+            if self.database.value(
+                "SELECT 1 FROM labels a JOIN labels b USING (hash, frame, box) "
                 "WHERE (a.category, b.category) = (?, ?) AND a.positive != b.positive",
                 [old, new],
             ):
                 raise UsageError(
                     f"{old!r} and {new!r} disagree about an image, so cannot be merged."
                 )
-            self._db.rows(
+            self.database.rows(
                 "UPDATE OR REPLACE labels SET category = ? WHERE category = ?", [new, old]
             )
 
-    def relocate(self, old: Path, new: Path) -> None:
-        inside = [label for label in self.all() if label.path.is_relative_to(old)]
-        self._repoint([(label, new / label.path.relative_to(old)) for label in inside])
-
-    def follow(self, catalog: Catalog) -> None:
-        """Keep each label with its picture after files were renamed or retouched."""
-        labels = self.all(catalog)
-        files = catalog.entries_of({label.id for label in labels if label.id}, None)
-        taken = {label.key for label in labels}
-        renamed = []
-        for label in labels:
-            paths = [entry.path for entry in files.get(label.id or 0, [])]
-            if label.path in paths:
-                continue
-            heir = self._heir(label, catalog)
-            if heir:  # The label also stays with any untouched copy.
-                self.change(
-                    add=[] if heir.key in taken else [heir], remove=[] if paths else [label]
-                )
-            if paths:
-                renamed.append((label, paths[0]))
-        self._repoint(renamed)
-
-    def _heir(self, label: Label, catalog: Catalog) -> Label | None:
-        """The label on the file now at its path, if that file still shows the same picture."""
-        if not (entry := catalog.entry_at(label.path)):
-            return None
-        heir = Label.on(entry, catalog, label.category, label.positive, None)
-        if not is_retouched(label.sketch, heir.sketch, may_turn=not label.box):
-            return None
-        width, height = label.image_size
-        return replace(
-            heir, box=label.box and label.box.scaled(entry.width / width, entry.height / height)
+    def take_from(self, other: "LabelStore", folder: Path | None = None) -> None:
+        """Copy another index's work, or its labels under one folder. This one's own prevail."""
+        self.add(
+            (e for e in other.all() if not folder or e.path.is_relative_to(folder)), overrule=False
         )
+        pairs = other.database.rows("SELECT * FROM dismissed_pairs")
+        with self.database.transaction():
+            self.database.run_many("INSERT OR IGNORE INTO dismissed_pairs VALUES (?, ?)", pairs)
 
-    def _repoint(self, moves: list[tuple[Label, Path]]) -> None:
-        with self._db.transaction():
-            self._db.run_many(
-                "UPDATE labels SET path = ? WHERE (category, hash, box) = (?, ?, ?)",
-                [(os.fsencode(path), *label.key) for label, path in moves],
-            )
+    def back_up(self, source: "LabelStore | None" = None) -> None:
+        """Keep a dated copy of this store, or of one that it is taking over."""
+        make_folder(self._backups)
+        name = f"{'joined' if source else 'labels'}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.sqlite"
+        with replacing(self._backups / name) as scratch:
+            (source or self).database.copy_to(scratch)
+        for old in sorted(self._backups.glob("labels-*.sqlite"))[:-KEPT_BACKUPS]:
+            old.unlink(missing_ok=True)

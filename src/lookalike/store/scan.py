@@ -3,86 +3,179 @@
 The listing goes into temporary tables and is compared there, so memory stays flat.
 """
 
+import json
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
 
-from lookalike.images.files import Stamp
-from lookalike.images.names import installed_extras
-from lookalike.images.walk import Walk
-from lookalike.store.absences import UNREACHED, Absences, Changes
-from lookalike.store.catalog import Catalog, versions_of
-from lookalike.store.database import id_list
-from lookalike.store.records import NEVER, Content, Outcome, Scope, Settings
+from lookalike.descriptors.features import Description
+from lookalike.errors import DamagedError
+from lookalike.images.box import Box
+from lookalike.images.decode import READERS_VERSION
+from lookalike.images.files import Stamp, installed_extras
+from lookalike.images.metadata import Metadata
+from lookalike.store.catalog import Catalog, Item
+from lookalike.store.settings import Filter, Scope, Settings
 
 PAGE = 1000
+NEVER = Stamp(-1, 0, 0)
+"""The stamp of a file that must be tried again."""
+THUMBNAIL = "thumbnail"
 
+FILE = "root INTEGER, path BLOB, size INTEGER, modified INTEGER, changed INTEGER, volume TEXT"
 TEMPORARY_TABLES = {
-    "seen": "(root INTEGER, path BLOB, size INTEGER, modified INTEGER, changed INTEGER, "
-    "PRIMARY KEY (root, path)) WITHOUT ROWID",
+    "seen": f"({FILE}, PRIMARY KEY (root, path)) WITHOUT ROWID",
     # `before` and `after` are the file's content; `fresh` says that it was described in this pass.
-    "todo": "(id INTEGER PRIMARY KEY, root INTEGER, path BLOB, size INTEGER, before INTEGER, "
-    "after INTEGER, fresh INTEGER, done INTEGER DEFAULT 0)",
-    "missing": "(root INTEGER, path BLOB, content INTEGER, was INTEGER, offline INTEGER DEFAULT 0, "
-    "PRIMARY KEY (root, path)) WITHOUT ROWID",
+    "todo": f"(id INTEGER PRIMARY KEY, {FILE}, old_volume TEXT, before INTEGER, after INTEGER, "
+    "fresh INTEGER DEFAULT 0, done INTEGER)",
+    "incomplete": "(content INTEGER PRIMARY KEY)",
 }
+INCOMPLETE = (
+    f"SELECT id FROM contents WHERE readers < {READERS_VERSION} AND {{0}}",
+    "SELECT content FROM views WHERE tile IN (0, :tile) AND {1} AND ({lacks_a_description})",
+    "SELECT content FROM views WHERE :tile AND tile = 0 AND {1} AND max(width, height) > :tile "
+    "AND NOT EXISTS (SELECT 1 FROM views v WHERE (v.content, v.tile, v.frame) = "
+    "(views.content, :tile, views.frame))",
+    "SELECT id FROM contents WHERE hash > x'' AND {0} "
+    "AND hash NOT IN (SELECT hash FROM other.thumbnails)",
+    "SELECT content FROM views JOIN contents ON contents.id = content WHERE frame > 0 AND tile = 0 "
+    "AND CAST(hash || frame AS BLOB) NOT IN (SELECT hash FROM other.thumbnails)",
+)
+"""Queries for the contents that lack metadata, a description, tiles or a thumbnail."""
 
 
-def _has_descriptions(content: str) -> str:
-    """SQL for: this content is described as the settings ask."""
-    view = f"SELECT id FROM views WHERE views.content = {content} AND tile = {{}} LIMIT 1"
-    complete = (
-        f"(SELECT count(*) FROM descriptions WHERE view = ({view}) "
-        "AND version IN (:first, :second)) = 1 + (:second IS NOT NULL)"
-    )
-    small = f"(SELECT max(width, height) <= :tile FROM contents c WHERE c.id = {content})"
-    return f"({complete.format(0)} AND (NOT :tile OR {small} OR {complete.format(':tile')}))"
+@dataclass(frozen=True)
+class Known:
+    """What the catalog holds of a file's content, for as long as the file has this stamp."""
+
+    stamp: Stamp = NEVER
+    digest: bytes = b""
+    parts: frozenset[tuple[int, int, str]] = frozenset()
+    """Frame, tile size, and a descriptor's id or `THUMBNAIL`."""
+    sizes: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """By frame."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A whole frame (``tile`` is 0) or one tile of it, with whatever the catalog lacked."""
+
+    frame: int
+    tile: int
+    box: Box
+    descriptions: list[Description]
+    thumbnail: bytes | None = None
+    tiny_image: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one task: a digest, with or without the content read, or a failure."""
+
+    task: int
+    stamp: Stamp = NEVER
+    digest: bytes = b""
+    metadata: Metadata | None = None
+    views: Sequence[View] = ()
+    failure: str | None = None
+    timed_out: bool = False
 
 
 class Scan:
-    def __init__(self, catalog: Catalog, settings: Settings) -> None:
-        self._catalog, self._db = catalog, catalog.database
-        self._extras = installed_extras()
-        self._recipe = {**versions_of(settings.describer), "tile": settings.tile}
-        self._walks: list[tuple[Scope, Walk]] = []
+    """It lives within ``with catalog.database``, since its tables belong to that connection."""
+
+    def __init__(self, catalog: Catalog, settings: Settings, scope: Scope | None = None) -> None:
+        self._catalog, self._db, self._settings = catalog, catalog.database, settings
+        ids = settings.describer.ids
+        # A failed file is tried again when any of these changes, and a slow one also the next day.
+        self._conditions = json.dumps([installed_extras(), READERS_VERSION, ids, settings.tile])
+        self._today = f"{self._conditions} {date.today()}"
         # A power cut may then lose the last commits, but never damages the file.
         self._db.rows("PRAGMA synchronous = NORMAL")
         for name, columns in TEMPORARY_TABLES.items():
             self._db.rows(f"DROP TABLE IF EXISTS temp.{name}")
             self._db.rows(f"CREATE TEMP TABLE {name} {columns}")
+        try:
+            catalog.thumbnails.rows("SELECT count(*) FROM thumbnails")
+        except DamagedError:
+            catalog.thumbnails.delete()
+        chosen, values = Filter(scope).sql()
+        among = f"{{}} IN (SELECT content FROM files WHERE {chosen})" if scope else "1"
+        lacks = " OR ".join(
+            f"NOT EXISTS (SELECT 1 FROM descriptions WHERE view = views.id AND descriptor = :d{n})"
+            for n in range(len(ids))
+        )
+        values |= {"tile": settings.tile} | {f"d{n}": each for n, each in enumerate(ids)}
+        with self._db.attaching(catalog.thumbnails):
+            for query in INCOMPLETE:
+                sql = query.format(
+                    among.format("id"), among.format("content"), lacks_a_description=lacks
+                )
+                self._db.rows(f"INSERT OR IGNORE INTO incomplete {sql}", values)
 
-    def compare(self, scope: Scope, walk: Walk, files: Iterator[tuple[str, Stamp]]) -> None:
-        """Note which of the files that ``walk`` lists have to be read."""
-        self._walks.append((scope, walk))
+    def list_files(self, scope: Scope, files: Iterator[tuple[str, Stamp, str]]) -> None:
         with self._db.transaction(write=False):
-            rows = ((scope.root, os.fsencode(path), *stamp) for path, stamp in files)
-            self._db.run_many("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?, ?)", rows)
-            self._db.rows(
-                "INSERT INTO todo (root, path, size, before) SELECT root, path, s.size, f.content "
-                "FROM seen s LEFT JOIN files f USING (root, path) WHERE root = :root AND ("
-                "(s.size, s.modified, s.changed) IS NOT (f.size, f.modified, f.changed) "
-                f"OR iif(f.content, NOT {_has_descriptions('f.content')}, f.extras != :extras))",
-                {"root": scope.root, "extras": self._extras, **self._recipe},
-            )
+            rows = ((scope.root.id, os.fsencode(path), *stamp, on) for path, stamp, on in files)
+            self._db.run_many("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?, ?, ?)", rows)
 
-    def count_pending(self) -> int:
+    def list_known_files(self) -> None:
+        """In place of a listing, take those that were online at the last one."""
+        self._db.rows(
+            "INSERT INTO seen SELECT root, path, size, modified, changed, volume FROM files "
+            "WHERE NOT offline AND content IN incomplete"
+        )
+
+    def compare(self) -> int:
+        """Note which of the listed files have to be read, and count them."""
+        same = "(s.size, s.modified, s.changed) IS (f.size, f.modified, f.changed)"
+        done = (
+            f"{same} AND iif(f.failure IS NULL, f.content NOT IN incomplete, "
+            "ifnull(f.conditions, '') IN (?1, ?2))"
+        )
+        self._db.rows(
+            "INSERT INTO todo SELECT NULL, s.*, f.volume, f.content, "
+            f"iif({same}, f.content, NULL), 0, {done} "
+            "FROM seen s LEFT JOIN files f USING (root, path) "
+            f"WHERE NOT ({done}) OR f.offline OR s.volume != f.volume",
+            [self._conditions, self._today],
+        )
         return self._db.value("SELECT count(*) FROM todo WHERE NOT done")
 
-    def pending(self, *, familiar_only: bool) -> Iterator[tuple[int, str]]:
+    def pending(self, *, familiar_only: bool) -> Iterator[tuple[int, str, Known | None]]:
         """Files still to read. A familiar one has the size of a known content, so may be it."""
-        roots, last = self._catalog.roots(), 0
-        familiar = "EXISTS (SELECT 1 FROM contents WHERE contents.size = todo.size)"
+        roots, last = {root.id: root.path for root in self._settings.roots}, 0
+        familiar = "after IS NULL AND todo.size IN (SELECT size FROM contents)"
         sql = (
-            "SELECT id, root, path FROM todo WHERE id > ? AND NOT done "
-            f"AND {familiar if familiar_only else 1} ORDER BY id LIMIT {PAGE}"
+            "SELECT id, root, path, after, size, modified, changed FROM todo WHERE id > ? "
+            f"AND NOT done AND {familiar if familiar_only else 1} ORDER BY id LIMIT {PAGE}"
         )
         while page := self._db.rows(sql, [last]):
-            for last, root, path in page:
-                yield last, os.path.join(roots[root], os.fsdecode(path))
+            for last, root, path, content, *stamp in page:
+                known = self._known(content, Stamp(*stamp)) if content else None
+                yield last, os.path.join(roots[root], os.fsdecode(path)), known
+
+    def _known(self, content: int, stamp: Stamp) -> Known:
+        rows = self._db.rows(
+            "SELECT frame, tile, descriptor, width, height, hash FROM contents JOIN views "
+            "ON content = contents.id JOIN descriptions ON view = views.id WHERE content = ?",
+            [content],
+        )
+        digest, sizes = rows[0][-1], {row[0]: row[3:5] for row in rows if not row[1]}
+        has, sql = self._catalog.thumbnails.value, "SELECT 1 FROM thumbnails WHERE hash = ?"
+        shown = [(frame, 0, THUMBNAIL) for frame in sizes if has(sql, [Item(digest, frame).key])]
+        return Known(stamp, digest, frozenset([*shown, *(row[:3] for row in rows)]), sizes)
 
     def record(self, outcomes: Sequence[Outcome]) -> int:
         """Commit a batch, and return how many files it settled."""
-        thumbnails = [(o.digest, o.content.thumbnail) for o in outcomes if o.content]
-        with self._catalog.thumbnails.transaction():  # First, so that no content lacks its own.
+        thumbnails = [
+            (Item(outcome.digest, view.frame).key, view.thumbnail)
+            for outcome in outcomes
+            for view in outcome.views
+            if view.thumbnail
+        ]
+        with self._catalog.thumbnails.transaction():  # First, so that no item lacks its own.
             self._catalog.thumbnails.run_many("REPLACE INTO thumbnails VALUES (?, ?)", thumbnails)
         with self._db.transaction():
             settled = sum(map(self._record, outcomes))
@@ -90,73 +183,95 @@ class Scan:
         return settled
 
     def _record(self, outcome: Outcome) -> bool:
-        root, path, before = self._db.rows(
-            "SELECT root, path, before FROM todo WHERE id = ?", [outcome.task]
+        root, path, volume, before, content, *stamp = self._db.rows(
+            "SELECT root, path, volume, before, after, size, modified, changed FROM todo "
+            "WHERE id = ?",
+            [outcome.task],
         )[0]
-        offline = 0
-        if outcome.content:
-            content = self._store(outcome, outcome.content)
+        offline, done = False, True
+        if outcome.metadata:
+            content = self._store(outcome, outcome.metadata)
         elif outcome.digest:
-            content = self._db.value(
-                "SELECT id FROM contents WHERE hash = :hash "
-                f"AND {_has_descriptions('contents.id')}",
-                {"hash": outcome.digest, **self._recipe},
-            )
-            if content is None:
-                return False
-        elif outcome.stamp == NEVER and before:  # A passing fault must not cost the description.
-            content, offline = before, UNREACHED
-        else:
+            content = self._db.value("SELECT id FROM contents WHERE hash = ?", [outcome.digest])
+            done = bool(self._db.value("SELECT ?1 AND ?1 NOT IN incomplete", [content]))
+        elif outcome.stamp == NEVER:  # A passing fault must not cost the description.
+            content, offline = content or before, True
+        elif outcome.stamp != tuple(stamp):
             content = None
-        failure = outcome.failure, outcome.failure and self._extras
-        self._db.rows(
-            "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [root, path, *outcome.stamp, content, offline, *failure],
-        )
-        self._db.rows(
-            "UPDATE todo SET after = ?, fresh = ?, done = 1 WHERE id = ?",
-            [content, outcome.content is not None, outcome.task],
-        )
-        return True
-
-    def _store(self, outcome: Outcome, content: Content) -> int:
-        row = outcome.digest, outcome.stamp.size, content.width, content.height, content.sketch
-        content_id: int = self._db.value(
-            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET width = width RETURNING id",
-            row,
-        )
-        for view in content.views:
-            view_id = self._db.value(
-                "INSERT INTO views VALUES (NULL, ?, 0, ?, ?, ?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET width = width RETURNING id",
-                [content_id, view.tile, *view.box],
+        if done:
+            conditions = outcome.failure and (
+                self._today if outcome.timed_out else self._conditions
             )
-            self._db.run_many(
-                "INSERT OR IGNORE INTO descriptions VALUES (NULL, ?, ?, ?, ?)",
-                [
-                    (view_id, d.version, d.vector.tobytes(), d.leaves.tobytes())
-                    for d in view.descriptions
-                ],
+            self._db.rows(
+                "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [root, path, *outcome.stamp, volume, content, offline, outcome.failure, conditions],
             )
-        return content_id
-
-    def finish(self, *, forget_offline: bool) -> Changes:
-        """Settle the files that were not seen, and count what this pass changed."""
-        changes = Absences(self._catalog).settle(self._walks, forget_offline=forget_offline)
-        self._drop_unused_contents()
-        return changes
-
-    def _drop_unused_contents(self) -> None:
-        """Forget pictures that no file holds any more, thumbnail included."""
-        unused = self._db.integers(
-            "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
+        fresh = any(view.descriptions for view in outcome.views)
+        self._db.rows(
+            "UPDATE todo SET (size, modified, changed, after, fresh, done) = (?, ?, ?, ?, ?, ?) "
+            "WHERE id = ?",
+            [*outcome.stamp, content, fresh, done, outcome.task],
         )
-        for start in range(0, len(unused), PAGE):
-            with self._catalog.thumbnails.transaction(), self._db.transaction():
-                digests = self._db.rows(
-                    "DELETE FROM contents WHERE id IN (SELECT value FROM json_each(?)) "
-                    "RETURNING hash",
-                    [id_list(unused[start : start + PAGE])],
-                )
-                self._catalog.thumbnails.run_many("DELETE FROM thumbnails WHERE hash = ?", digests)
+        return done
+
+    def _store(self, outcome: Outcome, metadata: Metadata) -> int:
+        self._db.rows(
+            "INSERT INTO contents VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (hash) "
+            "DO UPDATE SET (readers, frames, taken, camera, instance) = (?3, ?4, ?5, ?6, ?7)",
+            [outcome.digest, outcome.stamp.size, READERS_VERSION, *vars(metadata).values()],
+        )
+        content: int = self._db.value("SELECT id FROM contents WHERE hash = ?", [outcome.digest])
+        views = [((content, v.frame, v.tile, *v.box), v) for v in outcome.views]
+        self._db.run_many(
+            "INSERT OR IGNORE INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+            [(*place, view.tiny_image) for place, view in views],
+        )
+        self._db.run_many(
+            "INSERT OR IGNORE INTO descriptions SELECT NULL, id, ?, ?, ? FROM views "
+            "WHERE (content, frame, tile, x, y) = (?, ?, ?, ?, ?)",
+            [
+                (each.descriptor, each.vector.tobytes(), each.leaves.tobytes(), *place[:5])
+                for place, view in views
+                for each in view.descriptions
+            ],
+        )
+        return content
+
+    def redescribed(self) -> int:
+        """How many files kept their place and got new descriptions."""
+        return self._db.value(
+            "SELECT count(*) FROM todo WHERE before AND after AND (before != after OR fresh)"
+        )
+
+    def overwritten(self) -> dict[bytes, list[Path]]:
+        """By digest, the paths at which this pass found another content in its place."""
+        roots = {root.id: root.path for root in self._settings.roots}
+        found: dict[bytes, list[Path]] = {}
+        for digest, root, path in self._db.rows(
+            "SELECT hash, root, path FROM todo JOIN contents c ON c.id = before "
+            "WHERE before != after"
+        ):
+            found.setdefault(digest, []).append(roots[root] / os.fsdecode(path))
+        return found
+
+    def arrivals(self) -> set[bytes]:
+        """The digests of known contents that this pass found under a new name."""
+        arrived = "SELECT after FROM todo WHERE before IS NOT after AND NOT fresh"
+        sql = f"SELECT hash FROM contents WHERE id IN ({arrived})"
+        return {digest for (digest,) in self._db.rows(sql)}
+
+    def finish(self) -> None:
+        """Erase the pictures that no file holds any more, and mark the catalog complete."""
+        with self._db.transaction():
+            self._db.rows(
+                "DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
+            )
+            self._db.rows("REPLACE INTO settings SELECT 'settled', ifnull(max(id), 0) FROM views")
+        thumbnails = self._catalog.thumbnails
+        with thumbnails.attaching(self._db):
+            thumbnails.rows(
+                "DELETE FROM thumbnails WHERE rowid IN (SELECT rowid FROM thumbnails "
+                "WHERE substr(hash, 1, 16) NOT IN (SELECT hash FROM other.contents))"
+            )
+        thumbnails.empty_log(seconds=10)  # It holds the bytes of those just deleted.
+        self._db.empty_log(seconds=0)

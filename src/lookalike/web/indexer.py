@@ -6,7 +6,7 @@ from typing import Any
 
 from lookalike.collection import Collection
 from lookalike.errors import BusyError, LookalikeError
-from lookalike.progress import DESCRIBING, LISTING, Progress
+from lookalike.progress import DESCRIBING, LISTING, WAITING, Progress
 from lookalike.web.schemas import Indexing, Report
 
 
@@ -39,8 +39,11 @@ class Indexer:
         outcome = Indexing(running=False, error="Indexing stopped; the terminal says why.")
         try:
             with suppress(_Stopped):
-                report = self._collection.update(progress=self._note, **options)
-                outcome = Indexing(running=False, report=Report.of(report))
+                report = self._collection.update(wait=True, progress=self._note, **options)
+                outcome = Indexing(
+                    running=False,
+                    report=Report(**report.as_json() | {"failed": len(report.failed)}),
+                )
         except LookalikeError as error:
             outcome = Indexing(running=False, error=str(error))
         finally:
@@ -49,7 +52,7 @@ class Indexer:
     def _note(self, progress: Progress) -> None:
         if self._stopping.is_set():
             raise _Stopped
-        if progress.stage in (LISTING, DESCRIBING):
+        if progress.stage in (WAITING, LISTING, DESCRIBING):
             self.state = Indexing(running=True, done=progress.done, total=progress.total)
         else:
             self.state = Indexing(running=True, total=0)

@@ -1,34 +1,64 @@
 """Values as HTTP replies: JSON, and lists also as CSV or as paths."""
 
 import json
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import cache
+from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAlias
 
 from fastapi import Query
-from pydantic import BaseModel
+from pydantic import Field, create_model
 from starlette.responses import JSONResponse, Response
 
-from lookalike.images.names import printable
-from lookalike.tables import Row, to_csv
+from lookalike.images.files import printable
+from lookalike.results import Entry, Group, Result, Row, table, to_csv
 
 Format: TypeAlias = Annotated[Literal["json", "csv", "paths"], Query(alias="format")]
+ExactPath = Annotated[str, Field(description="A byte that is not UTF-8 is a lone surrogate.")]
 
 
 class Json(JSONResponse):
     """In ASCII, like the command's, so that a name which is not UTF-8 keeps its bytes."""
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, default=vars, separators=(",", ":")).encode()
+        return json.dumps(content, separators=(",", ":")).encode()
 
 
 def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
     return Json({"detail": detail.encode(errors="backslashreplace").decode()}, status, headers)
 
 
-def list_of(model: type[BaseModel]) -> dict[str, Any]:
+def shown(result: Result) -> Row:
+    """All of a result's fields, with its file's name and folder escaped for showing."""
+    if isinstance(result, Group):
+        return result.as_json() | {"images": [shown(entry) for entry in result.entries]}
+    row = result.as_json(result.__match_args__)
+    folder, name = map(printable, os.path.split(row["path"]))
+    return row | {"name": name, "folder": folder}
+
+
+@cache
+def schema(kind: Any, *, listed: bool = False) -> Any:
+    """The OpenAPI model of what `shown` gives, or of a list of those."""
+    if listed:
+        return GenericAlias(list, schema(kind))
+    parts: Row = {"kind": str, "paths": list[str], "files": list[Row]}
+    if kind is Group:
+        parts["images"] = schema(Entry, listed=True)
+    else:
+        parts = {field.name: field.type for field in fields(kind)}
+        parts |= {"path": ExactPath, "name": str, "folder": str}
+        parts |= {"id": int | str} if kind is Entry else {}  # An upload's id is text.
+    required: Row = {name: (part, ...) for name, part in parts.items()}
+    return create_model(kind.__name__, **required)
+
+
+def list_of(kind: Any) -> dict[str, Any]:
     """What a route that returns a `listing` declares."""
     return {
-        "response_model": list[model],  # type: ignore[valid-type]
+        "response_model": schema(kind, listed=True),
         "responses": {200: {"content": {"text/csv": {}, "text/plain": {}}}},
     }
 
@@ -38,18 +68,12 @@ def binary(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
-def listing(
-    items: Sequence[BaseModel],
-    form: Format,
-    columns: Sequence[str],
-    rows: Iterable[Row] | None = None,
-) -> Response:
-    """``rows`` are for the table, where an item is more than one row."""
+def listing(results: Sequence[Result], kind: type[Result], form: Format = "json") -> Response:
     if form == "json":
-        return Json(items)
-    rows = map(vars, items) if rows is None else rows
+        return Json([shown(result) for result in results])
+    rows = table(results)
     if form == "csv":
-        text, media_type = to_csv(rows, columns), "text/csv"
+        text, media_type = to_csv(rows, kind.COLUMNS), "text/csv"
     else:
         paths = dict.fromkeys(row["path"] for row in rows)
         text, media_type = "".join(_one_line(path) + "\n" for path in paths), "text/plain"

@@ -1,26 +1,28 @@
-"""What the API takes and gives. The replies hold the command's JSON values, and some more."""
+"""What the API takes and gives. Lists of results get their models in `replies`."""
 
 import os
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from lookalike.images.names import printable
-from lookalike.learning.kernels import KERNELS
-from lookalike.search.blocks import ASPECTS
-from lookalike.search.query import METHODS
-from lookalike.store import labels, records
+from lookalike import results
+from lookalike.categories.classifier import KERNELS
+from lookalike.errors import LARGEST
+from lookalike.images.files import printable
+from lookalike.search.methods import METHODS
+from lookalike.store import labels
+from lookalike.vectors.scaling import ASPECTS
 from lookalike.web.uploads import UPLOAD_ID
 
 MAX_TOP, MAX_EXAMPLES, MAX_TEXT = 10_000, 1_000, 1_000
-LARGEST = 2**31 - 1
 
 Count = Annotated[int, Field(ge=0, le=LARGEST)]
 Positive = Annotated[int, Field(ge=1, le=LARGEST)]
 Top = Annotated[int, Field(ge=1, le=MAX_TOP)]
-ImageId = Positive | Annotated[str, Field(pattern=UPLOAD_ID)]
+ImageId = Annotated[int, Field(ge=1, lt=2**53)] | Annotated[str, Field(pattern=UPLOAD_ID)]
 Box = Annotated[
     tuple[Count, Count, Positive, Positive],
     Field(description="x, y, width and height, in pixels of the upright original."),
@@ -123,68 +125,6 @@ class Problem(BaseModel):
     detail: str
 
 
-class File(BaseModel):
-    path: str = Field(description="Exact. A byte that is not UTF-8 is a lone surrogate.")
-    name: str = Field(description="For showing, with such bytes and control characters escaped.")
-    folder: str = Field(description="For showing, likewise.")
-
-    @classmethod
-    def at(cls, file: Path, /, **fields: Any) -> Self:
-        folder, name = map(printable, os.path.split(file))
-        return cls(**{**fields, "path": str(file), "name": name, "folder": folder})
-
-
-class Image(File):
-    id: ImageId = Field(description="Identical files share one.")
-    width: int
-    height: int
-    size: int = Field(description="In bytes.")
-    offline: bool
-
-    @classmethod
-    def of(cls, entry: records.Entry, **fields: Any) -> Self:
-        shared = {name: getattr(entry, name) for name in entry.__slots__}
-        return cls.at(entry.path, **shared, **fields)
-
-
-class Hit(Image):
-    score: float
-    box: tuple[int, int, int, int] | None
-
-
-class Membership(Hit):
-    category: str | None
-
-
-class Group(BaseModel):
-    kind: Literal["hardlink", "identical", "copy", "crop"]
-    paths: list[str]
-    images: list[Image] = Field(description="The best copy first.")
-
-
-class Failure(File):
-    reason: str
-
-    @classmethod
-    def of(cls, failure: records.Failure) -> Self:
-        return cls.at(failure.path, reason=failure.reason)
-
-
-class Label(File):
-    category: str
-    positive: bool
-    box: tuple[int, int, int, int] | None
-    orphaned: bool
-    id: int | None
-    width: int
-    height: int
-
-    @classmethod
-    def of(cls, label: labels.Label) -> Self:
-        width, height = label.image_size
-        return cls.at(label.path, **label.as_json(), id=label.id, width=width, height=height)
-
-
 class Folder(BaseModel):
     key: str = Field(description="Its path, percent-encoded.")
     name: str
@@ -194,18 +134,9 @@ class Folder(BaseModel):
         return cls(key=quote(os.fsencode(path.as_posix())), name=printable(path.name or path))
 
 
-class Report(BaseModel):
-    added: int
-    changed: int
-    moved: int
-    removed: int
-    offline: int
-    unchanged: int
-    failed: int = Field(description="/api/failures names them.")
-
-    @classmethod
-    def of(cls, report: records.Report) -> Self:
-        return cls(**{**vars(report), "failed": len(report.failed)})
+Report = create_model(  # type: ignore[call-overload]
+    "Report", __doc__="Counts of files.", **{f.name: (int, ...) for f in fields(results.Report)}
+)
 
 
 class Indexing(BaseModel):
@@ -214,7 +145,7 @@ class Indexing(BaseModel):
     total: int | None = Field(
         default=None, description="Null while the folders are listed, and 0 at the end."
     )
-    report: Report | None = None
+    report: Report | None = None  # type: ignore[valid-type]
     error: str | None = None
 
 
@@ -225,18 +156,10 @@ class Limits(BaseModel):
     examples: int
 
 
-class Status(BaseModel):
+@dataclass(frozen=True)
+class Status(results.Status):
     name: str
-    images: int
-    offline: int
-    failed: int
-    model: str | None
     reads_text: bool
-    tile: int
-    exclude: list[str]
-    roots: list[str]
-    index: str
-    categories: list[str]
     indexing: Indexing
     limits: Limits
 

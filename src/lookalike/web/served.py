@@ -12,8 +12,8 @@ from fastapi import Depends, Request
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.progress import Progress
-from lookalike.search.query import Region
-from lookalike.store.records import Entry
+from lookalike.results import Entry
+from lookalike.search.examples import Region
 from lookalike.web.indexer import Indexer
 from lookalike.web.schemas import Example
 from lookalike.web.uploads import Upload, Uploads
@@ -50,11 +50,14 @@ class Served:
             return entry
         raise NotFoundError(f"Image {image} is not in the collection now. Choose another.")
 
-    def example(self, example: Example) -> Path | Region:
-        path = self.find(example.id).path
-        return Region(path, example.box) if example.box else path
+    def example(self, example: Example) -> Path | Entry | Region:
+        image = self.source(example.id)
+        return Region(image, example.box) if example.box else image
 
-    def examples(self, examples: Iterable[Example]) -> list[Path | Region]:
+    def source(self, image: int | str) -> Path | Entry:
+        return found.path if isinstance(found := self.find(image), Upload) else found
+
+    def examples(self, examples: Iterable[Example]) -> list[Path | Entry | Region]:
         return [self.example(example) for example in examples]
 
     def roots(self) -> list[Path]:

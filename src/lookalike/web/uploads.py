@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from lookalike.errors import UnreadableImageError, writing_to
 from lookalike.images.decode import decode
-from lookalike.images.names import claims_to_be_image, suffix
+from lookalike.images.files import claims_to_be_image, suffix
 from lookalike.images.picture import Picture
 
 MAX_UPLOAD_BYTES = 100_000_000

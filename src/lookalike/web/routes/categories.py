@@ -2,25 +2,23 @@
 
 from fastapi import APIRouter, Response
 
-from lookalike import tables
 from lookalike.evaluation.results import Result
-from lookalike.learning.classifier import Quality
+from lookalike.results import Label, Membership, Quality
 from lookalike.web import schemas as s
-from lookalike.web.replies import Format, list_of, listing
+from lookalike.web.replies import Format, list_of, listing, schema
 from lookalike.web.served import Here
 
 router = APIRouter(tags=["Categories"])
 
 
-@router.get("/labels", **list_of(s.Label))
+@router.get("/labels", **list_of(Label))
 def labels(here: Here, category: s.Name | None = None, form: Format = "json") -> Response:
     """All labels, or one category's."""
-    found = [s.Label.of(label) for label in here.collection.labels(category)]
-    return listing(found, form, tables.LABELS)
+    return listing(here.collection.labels(category), Label, form)
 
 
-@router.post("/labels")
-def label(here: Here, asked: s.NewLabels) -> list[s.Label]:
+@router.post("/labels", response_model=schema(Label, listed=True))
+def label(here: Here, asked: s.NewLabels) -> Response:
     """Record that images or regions belong to a category, or do not. All are saved or none."""
     saved = here.collection.label(
         asked.category,
@@ -28,14 +26,14 @@ def label(here: Here, asked: s.NewLabels) -> list[s.Label]:
         unlike=here.examples(asked.unlike),
         from_folders=asked.from_folders,
     )
-    return [s.Label.of(label) for label in saved]
+    return listing(saved, Label)
 
 
-@router.post("/labels/remove")
-def remove_labels(here: Here, asked: s.Removal) -> list[s.Label]:
+@router.post("/labels/remove", response_model=schema(Label, listed=True))
+def remove_labels(here: Here, asked: s.Removal) -> Response:
     """Remove a category's labels on these images or regions, or all of them."""
     images = None if asked.images is None else here.examples(asked.images)
-    return [s.Label.of(label) for label in here.collection.remove_labels(asked.category, images)]
+    return listing(here.collection.remove_labels(asked.category, images), Label)
 
 
 @router.post("/labels/rename", status_code=204)
@@ -56,16 +54,13 @@ def categories(here: Here) -> list[Quality]:
     return here.collection.qualities()
 
 
-@router.get("/classify", **list_of(s.Membership))
+@router.get("/classify", **list_of(Membership))
 def classify(
     here: Here, category: s.Name | None = None, folder: s.FolderKey = None, form: Format = "json"
 ) -> Response:
     """For each file, the categories that fit it; or one category's members, the surest first."""
-    found = [
-        s.Membership.of(row.entry, category=row.category, score=row.score, box=row.box)
-        for row in here.part(folder).classify(category=category, progress=here.carry_on)
-    ]
-    return listing(found, form, tables.MEMBERSHIPS)
+    found = here.part(folder).classify(category=category, progress=here.carry_on)
+    return listing(found, Membership, form)
 
 
 @router.post("/evaluate")

@@ -1,17 +1,18 @@
 """Single images, by id: listing them, showing them, and adding one from outside."""
 
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from lookalike.descriptors import color, handmade, shape, texture
+from lookalike.descriptors import color, handcrafted, shape, texture
 from lookalike.images.box import Box
+from lookalike.images.miniatures import to_jpeg
 from lookalike.images.picture import WORKING_AREA, to_grey
-from lookalike.images.thumbnails import to_jpeg
-from lookalike.store.records import Entry
+from lookalike.results import Entry
 from lookalike.web import schemas as s
-from lookalike.web.replies import Format, binary, list_of, listing
+from lookalike.web.replies import Format, Json, binary, list_of, listing, schema, shown
 from lookalike.web.served import Here
 from lookalike.web.uploads import Upload
 
@@ -24,7 +25,7 @@ RAW_BODY = {
 }
 
 
-@router.get("/images", **list_of(s.Image))
+@router.get("/images", **list_of(Entry))
 def images(
     here: Here,
     offset: s.Count = 0,
@@ -33,18 +34,22 @@ def images(
     form: Format = "json",
 ) -> Response:
     """The indexed files, in order of path."""
-    found = [s.Image.of(entry) for entry in here.part(folder).entries(offset, limit)]
-    return listing(found, form, ["path", "width", "height", "size", "offline"])
+    return listing(here.part(folder).entries(offset, limit), Entry, form)
 
 
-@router.post("/uploads", status_code=201, openapi_extra={"requestBody": RAW_BODY})
-async def upload(here: Here, request: Request, name: str = "") -> s.Image:
+@router.post(
+    "/uploads",
+    status_code=201,
+    response_model=schema(Entry),
+    openapi_extra={"requestBody": RAW_BODY},
+)
+async def upload(here: Here, request: Request, name: str = "") -> Response:
     """Keep a picture, to search with. The body is the file; a RAW file also needs its name."""
-    return _described(await run_in_threadpool(here.uploads.add, await request.body(), name))
+    return _described(await run_in_threadpool(here.uploads.add, await request.body(), name), 201)
 
 
-@router.get("/images/{image}")
-def image(here: Here, image: s.ImageId) -> s.Image:
+@router.get("/images/{image}", response_model=schema(Entry))
+def image(here: Here, image: s.ImageId) -> Response:
     """An image's path and size. An upload has no path."""
     return _described(here.find(image))
 
@@ -61,7 +66,7 @@ def thumbnail(here: Here, image: s.ImageId) -> Response:
 @router.get("/images/{image}/picture", **binary("image/jpeg"))
 def picture(here: Here, image: s.ImageId) -> Response:
     """An upright JPEG of up to three megapixels. For an offline file, its thumbnail."""
-    pixels = here.collection.picture(here.find(image).path, LARGE_AREA).pixels
+    pixels = here.collection.picture(here.source(image), LARGE_AREA).pixels
     return Response(to_jpeg(pixels, LARGE_QUALITY), media_type="image/jpeg")
 
 
@@ -72,36 +77,28 @@ def descriptors(
     box: Annotated[str | None, Query(pattern="^[0-9]{1,9}(,[0-9]{1,9}){3}$")] = None,
 ) -> s.Descriptors:
     """The paper's descriptors of an image, or of its region X,Y,W,H."""
-    shown = here.collection.picture(here.find(image).path, LARGE_AREA if box else WORKING_AREA)
+    shown = here.collection.picture(here.source(image), LARGE_AREA if box else WORKING_AREA)
     if box:
         shown = shown.crop(Box(*map(int, box.split(",")))).reduced()
-    planes = handmade.Planes(shown.pixels)
+    planes = handcrafted.Planes(shown.pixels)
     energies = texture.wavelet_energies(to_grey(planes.pixels)).tolist()
     return s.Descriptors(
         color_average=color.color_average(planes.pixels).tolist(),
         color_histograms=color.color_histograms(planes.pixels).tolist(),
         sobel_projections=shape.sobel_projections(planes.gradient).tolist(),
-        hu_moments=handmade.compact_moments(planes.gradient).tolist(),
+        hu_moments=handcrafted.compact_moments(planes.gradient).tolist(),
         wavelet_energies=dict(zip(texture.BAND_NAMES, energies, strict=True)),
     )
 
 
-def _described(found: Entry | Upload) -> s.Image:
+def _described(found: Entry | Upload, status: int = 200) -> Response:
     if isinstance(found, Entry):
-        return s.Image.of(found)
-    return s.Image(
-        id=found.id,
-        path="",
-        name="Your picture",
-        folder="",
-        width=found.miniature.width,
-        height=found.miniature.height,
-        size=found.size,
-        offline=False,
-    )
+        return Json(shown(found))
+    entry = Entry(0, Path(), found.miniature.width, found.miniature.height, found.size, False)
+    return Json(shown(entry) | {"id": found.id, "path": "", "name": "Your picture"}, status)
 
 
 def _jpeg(data: bytes) -> Response:
-    """An id stands for the same bytes as long as the token in the address holds."""
+    """An id always stands for the same picture."""
     headers = {"cache-control": "private, max-age=86400", "vary": "authorization"}
     return Response(data, headers=headers, media_type="image/jpeg")

@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Response
 
-from lookalike.descriptors.neural.models import MODELS
-from lookalike.images.limits import MAX_PIXELS
+from lookalike.descriptors.describer import Describer
+from lookalike.images.finishing import MAX_PIXELS
+from lookalike.results import Failure
 from lookalike.web import schemas as s
 from lookalike.web.replies import Format, list_of, listing
 from lookalike.web.served import Here
@@ -20,14 +21,10 @@ def status(here: Here, folder: s.FolderKey = None) -> s.Status:
     """What the index holds, and how far its update has come."""
     indexing = here.indexer.state  # First, so that the counts of a finished update are final.
     found = here.part(folder).status()
-    return s.Status.model_validate(
-        {
-            **found.as_json(),
-            "name": s.Folder.at(here.collection.folder).name,
-            "reads_text": found.model in MODELS and MODELS[found.model].reads_text,
-            "indexing": indexing,
-            "limits": LIMITS,
-        }
+    name = s.Folder.at(here.collection.folder).name
+    reads_text = bool(found.model and Describer.of(found.model).reads_text)
+    return s.Status(
+        **vars(found), name=name, reads_text=reads_text, indexing=indexing, limits=LIMITS
     )
 
 
@@ -46,8 +43,7 @@ def folders(here: Here, folder: s.FolderKey = None) -> list[s.Folder]:
     return [s.Folder.at(path) for path in paths]
 
 
-@router.get("/failures", **list_of(s.Failure))
+@router.get("/failures", **list_of(Failure))
 def failures(here: Here, folder: s.FolderKey = None, form: Format = "json") -> Response:
     """The files that could not be read, and why."""
-    found = here.part(folder).failures()
-    return listing([s.Failure.of(each) for each in found], form, ["path", "reason"])
+    return listing(here.part(folder).failures(), Failure, form)

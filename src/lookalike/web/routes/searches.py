@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter, Response
 
-from lookalike import tables
-from lookalike.search.hits import Hits
+from lookalike.results import Group, Hit
 from lookalike.web import schemas as s
 from lookalike.web.replies import Format, binary, list_of, listing
 from lookalike.web.served import Here, Served
@@ -15,25 +14,27 @@ from lookalike.web.served import Here, Served
 router = APIRouter(tags=["Searches"])
 
 
-@router.post("/search", **list_of(s.Hit))
+@router.post("/search", **list_of(Hit))
 def search(here: Here, asked: s.Search, form: Format = "json") -> Response:
     """The images most like the examples, words or category, and least like those in unlike."""
-    return _hits(here.part(asked.folder).search(**_arguments(here, asked)), form)
+    return listing(here.part(asked.folder).search(**_arguments(here, asked)), Hit, form)
 
 
-@router.post("/suggest", **list_of(s.Hit))
+@router.post("/suggest", **list_of(Hit))
 def suggest(here: Here, asked: s.Suggest, form: Format = "json") -> Response:
     """The images that it would help this search most to have marked right or wrong."""
-    return _hits(here.part(asked.folder).suggest(**_arguments(here, asked)), form)
+    return listing(here.part(asked.folder).suggest(**_arguments(here, asked)), Hit, form)
 
 
-@router.post("/locate", **list_of(s.Hit))
+@router.post("/locate", **list_of(Hit))
 def locate(here: Here, asked: s.Locate, form: Format = "json") -> Response:
     """The images that contain this picture, or are cut from it, each with its box."""
-    return _hits(here.part(asked.folder).locate(here.example(asked.image), top=asked.top), form)
+    return listing(
+        here.part(asked.folder).locate(here.example(asked.image), top=asked.top), Hit, form
+    )
 
 
-@router.get("/duplicates", **list_of(s.Group))
+@router.get("/duplicates", **list_of(Group))
 def duplicates(
     here: Here, folder: s.FolderKey = None, against: s.FolderKey = None, form: Format = "json"
 ) -> Response:
@@ -41,11 +42,7 @@ def duplicates(
     other = here.part(against) if against else None
     with here.comparing:
         found = here.part(folder).duplicates(against=other, progress=here.carry_on)
-    groups = [
-        s.Group(**group.as_json(), images=[s.Image.of(entry) for entry in group.entries])
-        for group in found
-    ]
-    return listing(groups, form, tables.GROUPS, tables.group_rows(map(vars, groups)))
+    return listing(found, Group, form)
 
 
 @router.get("/vectors", **binary("application/octet-stream"))
@@ -60,8 +57,3 @@ def vectors(here: Here, by: s.By = "all", folder: s.FolderKey = None) -> Respons
 def _arguments(here: Served, asked: s.Suggest) -> dict[str, Any]:
     examples = {"images": here.examples(asked.images), "unlike": here.examples(asked.unlike)}
     return asked.model_dump(exclude={"folder", *examples}) | examples
-
-
-def _hits(hits: Hits, form: Format) -> Response:
-    found = [s.Hit.of(hit.entry, score=hit.score, box=hit.box) for hit in hits]
-    return listing(found, form, tables.HITS)

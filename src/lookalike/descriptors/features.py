@@ -1,0 +1,75 @@
+"""What a descriptor is, and the features that it yields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike.arrays import Array, Pixels
+
+GRID = 4
+"""The quadtree has two levels below its root, so its leaves form a 4x4 grid, in reading order."""
+LEAVES = GRID * GRID
+
+
+@dataclass(frozen=True)
+class FeatureGroup:
+    """Columns of a descriptor's vector that are scaled and weighted together."""
+
+    name: str
+    aspects: tuple[str, ...]
+    """The values of ``--by`` that use it, besides ``all``."""
+    length: int
+    typical: float
+    spread: float
+    """With ``typical``, a prior for each column's standard deviation and mean."""
+    weight: float
+    weight_beside_model: float
+    """Relative to a model's embedding. More favours the same object over the same kind."""
+    is_histogram: bool = False
+    """A histogram is stored as its square root."""
+    is_neural: bool = False
+    """Only its direction counts."""
+
+    def serves(self, by: str) -> bool:
+        return by == "all" or by in self.aspects
+
+
+@dataclass(frozen=True)
+class Description:
+    """One descriptor's values for one view: a vector for the whole, and one for each leaf."""
+
+    descriptor: str
+    vector: Array
+    leaves: Array
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    id: str
+    """Its name and version. Values of different ids are never mixed."""
+    dtype: str
+    groups: tuple[FeatureGroup, ...]
+    leaf_groups: tuple[FeatureGroup, ...]
+    describe: Callable[[Pixels], Description]
+
+    def shape(self, *, leaves: bool) -> tuple[int, ...]:
+        length = sum(group.length for group in (self.leaf_groups if leaves else self.groups))
+        return (LEAVES, length) if leaves else (length,)
+
+
+@dataclass(frozen=True)
+class Features:
+    """By descriptor id, an array with a row for each view or window."""
+
+    arrays: dict[str, Array]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())))
+
+    def __getitem__(self, rows: Array | slice | list[int]) -> "Features":
+        return Features({name: values[rows] for name, values in self.arrays.items()})
+
+    @classmethod
+    def join(cls, parts: "list[Features]") -> "Features":
+        return cls({n: np.concatenate([p.arrays[n] for p in parts]) for n in parts[0].arrays})

@@ -1,0 +1,97 @@
+"""The built-in models, run by ONNX Runtime from graphs in the cache."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lookalike.arrays import Array, Pixels, unit
+from lookalike.descriptors.models.builtin import TOKENIZER, Checkpoint
+from lookalike.errors import DamagedError, LookalikeError, is_out_of_memory
+from lookalike.images.picture import resize
+from lookalike.system import cache_folder, lock
+
+T = TypeVar("T")
+
+
+class OnnxModel:
+    def __init__(self, checkpoint: Checkpoint, folder: Path | None = None) -> None:
+        """``folder`` holds the graphs, and is filled from the checkpoint on first use."""
+        self.checkpoint, self.id = checkpoint, checkpoint.version
+        self._folder = folder or cache_folder() / "models" / self.id
+
+    def embed(self, batch: Sequence[Pixels]) -> Array:
+        """It runs one image at a time, because int8 scales by the whole input."""
+        session, side, patch = self._image_tower, self.checkpoint.side, self.checkpoint.patch
+        grid = side // patch
+        shaped = (resize(pixels, side, side).reshape(grid, patch, grid, -1) for pixels in batch)
+        inputs = (each.swapaxes(1, 2).reshape(1, grid * grid, -1) for each in shaped)
+        return np.array([session.run(None, {"input": patches})[0][0] for patches in inputs])
+
+    @cached_property
+    def _image_tower(self) -> Any:
+        return self._load("image.onnx", _open_session)
+
+    def _load(self, name: str, load: Callable[[Path], T]) -> T:
+        """If the file is missing or damaged, one process builds the folder for all."""
+        path = self._folder / name
+        try:
+            with suppress(DamagedError):
+                return load(path)
+            from lookalike.descriptors.models.weights import build  # It imports onnx.
+
+            with lock(cache_folder() / f"{self.id}.lock"):
+                with suppress(DamagedError):
+                    return load(path)
+                build(self.checkpoint, self._folder)
+            return load(path)
+        except (ImportError, MemoryError) as error:
+            raise LookalikeError(f"The model {self.id} cannot be loaded: {error!r}.") from error
+
+
+class OnnxTextModel(OnnxModel):
+    def embed_text(self, words: str) -> Array:
+        session, tokenizer = self._text_tower
+        ids = np.zeros(session.get_inputs()[0].shape, np.int64)
+        tokens = [*tokenizer.encode(words.lower())[: ids.size - 1], tokenizer.eos_id()]
+        ids[0, : len(tokens)] = tokens
+        return unit(session.run(None, {"input": ids})[0][0, 0])
+
+    @cached_property
+    def _text_tower(self) -> tuple[Any, Any]:
+        return self._load("text.onnx", _open_session), self._load(TOKENIZER, _open_tokenizer)
+
+
+@cache
+def open_model(checkpoint: Checkpoint) -> OnnxModel:
+    return (OnnxTextModel if TOKENIZER in checkpoint.files else OnnxModel)(checkpoint)
+
+
+def _open_session(graph: Path) -> Any:
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as faults
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Images run side by side, which scales better than layers do.
+    # The graph is fused already. The optimiser would add SkipLayerNormalization, which is slower.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    kinds = "NoSuchFile InvalidProtobuf InvalidArgument InvalidGraph Fail RuntimeException"
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except tuple(getattr(faults, kind) for kind in kinds.split()) as error:
+        if is_out_of_memory(error):
+            raise MemoryError(str(error)) from error
+        raise DamagedError(f"Cannot load {graph}: {error}") from error
+
+
+def _open_tokenizer(path: Path) -> Any:
+    from sentencepiece import SentencePieceProcessor
+
+    try:
+        return SentencePieceProcessor(model_proto=path.read_bytes())
+    except (FileNotFoundError, RuntimeError) as error:
+        raise DamagedError(f"Cannot load {path}: {error}") from error

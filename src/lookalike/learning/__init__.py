@@ -1,1 +1,0 @@
-"""Learning from examples: neighbourhoods, feedback, SVMs and categories."""

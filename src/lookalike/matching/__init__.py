@@ -1,0 +1,1 @@
+"""Finding the same picture, or a part of it, in other files."""

@@ -1,0 +1,174 @@
+"""Which images contain a picture, and where: region vectors shortlist, and alignment verifies."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike.arrays import Array
+from lookalike.errors import UnreadableImageError, require_count
+from lookalike.images.box import Box
+from lookalike.images.decode import decode
+from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.matching import borders
+from lookalike.matching.affine import chain, footprint, framing, inverse
+from lookalike.matching.alignment import CERTAIN, Match, align
+from lookalike.matching.candidates import Candidate, shortlist
+from lookalike.matching.proposals import AlignmentImage, by_keypoints, by_sliding
+from lookalike.results import Entry
+from lookalike.search.examples import Reference
+from lookalike.search.query import Ranking
+from lookalike.vectors.corpus import Corpus
+
+# How many candidates are tried for the upright picture, and then with its quarter turns as well.
+UPRIGHT_TRIES, TRIES = 5, 48
+# Keypoints are the costly part, so only the first few candidates of each stage get them.
+KEYPOINT_TRIES = 5
+# Once a match is certain, the search ends after this many misses in a row.
+PATIENCE = 3
+# The agreement from which two pictures are the same, and from which the original is worth opening.
+FOUND, PROMISING = 0.8, 0.55
+# One picture contains the other if this share of the smaller lies on it.
+INSIDE = 0.8
+# A thumbnail is too coarse to settle a doubt about a match that covers fewer of its pixels.
+COARSE_AREA = 120 * 120
+MOST_ORIGINALS = 4
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Pixels, and the part of the original image that they show."""
+
+    image: AlignmentImage
+    frame: Box
+
+    @property
+    def to_original(self) -> Array:
+        return inverse(framing(self.frame, self.image.width, self.image.height))
+
+
+def locate(image: Reference, corpus: Corpus, top: int) -> Ranking:
+    require_count("top", top)
+    search = Search(
+        image.crop(corpus, image.box) if image.box else image.picture(corpus), corpus, top
+    )
+    if corpus.has(own := image.item(corpus)):
+        whole = Box(*corpus.boxes(np.array([own]))[0].tolist())
+        search.found[own] = 1.0, (image.box or whole).inside(whole.width, whole.height)
+    search.run()
+    ranked = sorted(search.found.items(), key=lambda item: -item[1][0])
+    return Ranking(
+        np.array([item for item, _ in ranked], int),
+        np.array([score for _, (score, _) in ranked]),
+        np.array([box for _, (_, box) in ranked], int).reshape(-1, 4),
+    )
+
+
+class Search:
+    def __init__(self, picture: Picture, corpus: Corpus, top: int) -> None:
+        self.found: dict[int, tuple[float, Box]] = {}
+        self._corpus, self._top = corpus, top
+        self._whole = AlignmentImage(picture.reduced().pixels)
+        self._parts = {self._whole.box: self._whole}
+        """The picture without what may be borders, and with them; the former first."""
+        x, y, width, height = inner = borders.inner_box(self._whole)
+        if inner.area < 0.95 * self._whole.box.area:
+            self._parts = {
+                inner: AlignmentImage(self._whole.pixels[y : y + height, x : x + width]),
+                **self._parts,
+            }
+        self._originals_left = MOST_ORIGINALS
+
+    def run(self) -> None:
+        pixels = [part.pixels for part in self._parts.values()]
+        upright = shortlist([(version, 0) for version in pixels], self._corpus)
+        if not self._follow(upright, UPRIGHT_TRIES):
+            turned = shortlist([(pixels[0], turns) for turns in (1, 2, 3)], self._corpus)
+            self._follow(
+                sorted(upright[UPRIGHT_TRIES:] + turned, key=lambda candidate: -candidate.likeness),
+                TRIES,
+            )
+
+    def _follow(self, candidates: list[Candidate], tries: int) -> bool:
+        """Try candidates in turn, for as long as they succeed. Say whether one was certain."""
+        is_certain, with_keypoints, misses, seen = False, 0, 0, set()
+        for candidate in candidates:
+            has_enough = is_certain and len(self.found) >= self._top + PATIENCE
+            if has_enough or misses >= (PATIENCE if is_certain else tries):
+                break
+            entries = self._corpus.entries_of([candidate.item])[candidate.item]
+            if candidate.item in self.found or not entries:
+                continue
+            keypoints = candidate.item not in seen and (
+                is_certain or with_keypoints < KEYPOINT_TRIES
+            )
+            with_keypoints += keypoints
+            seen.add(candidate.item)
+            misses += 1
+            if result := self._verify(entries[0], candidate, keypoints):
+                self.found[candidate.item] = result
+                if result[0] > CERTAIN or is_certain:
+                    is_certain, misses = True, 0
+        return is_certain
+
+    def _verify(
+        self, entry: Entry, candidate: Candidate, keypoints: bool
+    ) -> tuple[float, Box] | None:
+        frame = Box(0, 0, entry.width, entry.height)
+        thumbnail = Scene(AlignmentImage(self._corpus.miniature(entry).pixels), frame)
+        results = []
+        for box, part in self._parts.items():
+            scene = thumbnail
+            match = align(part, scene.image, _proposals(part, scene.image, candidate, keypoints))
+            if match and self._needs_original(entry, scene, match):
+                with suppress(UnreadableImageError):
+                    scene, match = _close_up(entry, part, scene, match, candidate)
+            if match and match.agreement >= FOUND:
+                covers_image = footprint(match.box, scene.to_original).area >= INSIDE * frame.area
+                if match.part_inside >= INSIDE or covers_image:
+                    results.append(
+                        (match.agreement, self._box(box, match, scene).intersection(frame))
+                    )
+                    if match.agreement > CERTAIN:
+                        break
+        return max(results, default=None)
+
+    def _needs_original(self, entry: Entry, scene: Scene, match: Match) -> bool:
+        if entry.offline or not self._originals_left or scene.image.width * 2 > entry.width:
+            return False
+        is_needed = PROMISING < match.agreement <= CERTAIN and match.box.area < COARSE_AREA
+        self._originals_left -= is_needed
+        return is_needed
+
+    def _box(self, inner: Box, match: Match, scene: Scene) -> Box:
+        """Where the picture lies in the original, given the match of its part ``inner``."""
+        affine = chain(framing(inner, inner.width, inner.height), match.affine)
+        shown = borders.picture_box(self._whole, inner, scene.image, affine)
+        return footprint(shown, chain(affine, scene.to_original))
+
+
+def _proposals(
+    part: AlignmentImage, scene: AlignmentImage, candidate: Candidate, keypoints: bool
+) -> Iterator[Array]:
+    yield from by_sliding(part, scene, candidate.turns)
+    if keypoints:
+        yield from by_keypoints(part, scene)
+    if candidate.is_crop:
+        yield from map(inverse, by_sliding(scene, part, -candidate.turns))
+
+
+def _close_up(
+    entry: Entry, part: AlignmentImage, coarse: Scene, match: Match, candidate: Candidate
+) -> tuple[Scene, Match | None]:
+    """Align again, with the original's pixels around the match."""
+    frame = footprint(match.box, coarse.to_original).widened(0.3).inside(entry.width, entry.height)
+    picture = decode(
+        entry.path, round(WORKING_AREA * coarse.frame.area / frame.area), entry.frame or 0
+    )
+    scene = Scene(AlignmentImage(picture.crop(frame).pixels), frame)
+    rough = chain(match.affine, coarse.to_original, inverse(scene.to_original))
+    return scene, align(
+        part, scene.image, itertools.chain([rough], _proposals(part, scene.image, candidate, True))
+    )

@@ -1,0 +1,245 @@
+"""What the library returns, and how it becomes JSON and CSV for the command and the HTTP API.
+
+Every field is a plain value, so a list of results can be pickled or made into a DataFrame.
+"""
+
+import base64
+import csv
+import html
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeAlias
+
+from lookalike.images.box import Box
+from lookalike.images.files import printable
+from lookalike.images.miniatures import to_jpeg
+from lookalike.images.picture import Picture
+from lookalike.images.sheet import Cell, framed, save_sheet
+from lookalike.system import PathLike, absolute
+
+Row: TypeAlias = dict[str, Any]
+BOX_COLUMNS = ("x", "y", "width", "height")
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+NOTEBOOK_HITS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    COLUMNS: ClassVar[tuple[str, ...]] = ()
+    """The columns of its table. They are the command's JSON too; without them, all fields are."""
+
+    def as_json(self, names: Iterable[str] = ()) -> Row:
+        names = names or self.COLUMNS or [field.name for field in fields(self)]
+        return {name: _plain(getattr(self, name)) for name in names}
+
+    def rows(self, number: int) -> Iterator[Row]:
+        """Its part of a table, in which it is the ``number``-th result."""
+        yield self.as_json()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry(Result):
+    """An item, and a file that holds it. Identical files share one ``id``, in any index."""
+
+    COLUMNS: ClassVar[tuple[str, ...]] = ("path", "width", "height", "size", "offline")
+    id: int
+    path: Path
+    width: int
+    height: int
+    size: int
+    offline: bool
+    frame: int | None = None
+    """From 0, or None in a file that has only one."""
+    time: float | None = None
+    taken: str | None = None
+    """When the picture was taken, in ISO 8601, if the file says."""
+
+    @classmethod
+    def of(cls, entry: "Entry", *more: Any) -> Self:
+        return cls(*_entry_fields(entry), *more)
+
+
+_entry_fields = attrgetter(*(field.name for field in fields(Entry)))
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(Entry):
+    COLUMNS: ClassVar[tuple[str, ...]] = (
+        "path",
+        "score",
+        "box",
+        "offline",
+        "frame",
+        "time",
+        "taken",
+    )
+    score: float = 0
+    box: Box | None = None
+
+    @property
+    def entry(self) -> Entry:
+        return Entry.of(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Membership(Hit):
+    """An image and a category that fits it, or None with the best score if none does."""
+
+    COLUMNS = ("path", "category", *Hit.COLUMNS[1:])
+    category: str | None = None
+
+
+class Hits(list[Hit]):
+    """A list of hits, best first, that a notebook shows as a grid of thumbnails."""
+
+    def __init__(self, hits: Iterable[Hit], miniature: Callable[[Entry], Picture]) -> None:
+        super().__init__(hits)
+        self._miniature = miniature
+
+    def save_sheet(self, path: PathLike) -> None:
+        """Write a contact sheet, with any boxes drawn in."""
+        save_sheet(self._cells(self), absolute(path))
+
+    def _cells(self, hits: list[Hit]) -> list[Cell]:
+        captions = (
+            f"{h.score:.2f}  {printable(h.path.name)}{' (offline)' * h.offline}" for h in hits
+        )
+        return [Cell(self._miniature(h), c, h.box) for h, c in zip(hits, captions, strict=True)]
+
+    def _repr_html_(self) -> str:
+        figures = (
+            f'<figure style="margin:4px;width:220px" title="{html.escape(printable(hit.path))}">'
+            '<img alt="" src="data:image/jpeg;base64,'
+            f'{base64.b64encode(to_jpeg(framed(cell), 85)).decode()}">'
+            f"<figcaption>{html.escape(cell.caption)}</figcaption></figure>"
+            for hit, cell in zip(self, self._cells(self[:NOTEBOOK_HITS]), strict=False)
+        )
+        return f'<div style="display:flex;flex-wrap:wrap;align-items:end">{"".join(figures)}</div>'
+
+
+@dataclass(frozen=True, slots=True)
+class Group(Result):
+    """Files that show one picture, the best copy first."""
+
+    COLUMNS = ("group", "kind", "best", "path", "offline")
+    kind: str
+    entries: list[Entry]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [entry.path for entry in self.entries]
+
+    def as_json(self, names: Iterable[str] = ()) -> Row:
+        files = [
+            {"size": e.size, "pixels": e.width * e.height, "offline": e.offline}
+            for e in self.entries
+        ]
+        return {"kind": self.kind, "paths": _plain(self.paths), "files": files}
+
+    def rows(self, number: int) -> Iterator[Row]:
+        for rank, entry in enumerate(self.entries):
+            yield {"group": number, "kind": self.kind, "best": not rank, **entry.as_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class Label(Result):
+    """This image, or this box of it, belongs (``positive``) or does not belong to a category."""
+
+    COLUMNS = ("path", "category", "positive", "box", "orphaned", "offline", "frame", "content")
+    category: str
+    path: Path
+    positive: bool
+    box: Box | None
+    orphaned: bool
+    offline: bool
+    frame: int | None
+    content: str
+    """Hashes of the file's bytes and of its picture, by which an exported label finds it again."""
+    id: int | None
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Quality(Result):
+    """How a category fared on labels that were held out of its training."""
+
+    category: str
+    positives: int
+    negatives: int
+    precision: float
+    recall: float
+
+
+@dataclass(frozen=True, slots=True)
+class Failure(Result):
+    COLUMNS = ("path", "reason")
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    """Counts of files, and every file that cannot be read."""
+
+    added: int
+    changed: int
+    moved: int
+    removed: int
+    offline: int
+    unchanged: int
+    failed: list[Failure]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.added + self.changed + self.moved + self.removed)
+
+
+@dataclass(frozen=True)
+class Status(Result):
+    images: int
+    offline: int
+    failed: int
+    model: str | None
+    """None until the first update."""
+    tile: int
+    exclude: tuple[str, ...]
+    roots: list[Path]
+    index: Path
+    categories: list[str]
+    complete: bool
+    """False while an update is adding images, or after one was interrupted."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, Result):
+        return value.as_json()
+    return str(value) if isinstance(value, Path) else value
+
+
+def table(results: Iterable[Result]) -> Iterator[Row]:
+    return (row for number, result in enumerate(results, 1) for row in result.rows(number))
+
+
+def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:
+    """A table of JSON values. A box takes four columns, and text can never run as a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(part for name in columns for part in (BOX_COLUMNS if name == "box" else [name]))
+    for row in rows:
+        cells = (row[name] or [""] * 4 if name == "box" else [row[name]] for name in columns)
+        writer.writerow(_protected(cell) for group in cells for cell in group)
+    return text.getvalue()
+
+
+def _protected(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

@@ -1,1 +1,0 @@
-"""From a query to a ranking, and searching inside images."""

@@ -1,0 +1,136 @@
+"""What an index remembers, and the `Filter` that chooses among its files."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.models.builtin import DEFAULT_MODEL
+from lookalike.images.files import is_skipped
+from lookalike.images.walk import covers, under
+
+IN_SCOPE = "root = :root AND path >= :low AND path < :high"  # "0" is the byte after "/".
+TAKEN = "ifnull(taken, strftime('%Y-%m-%dT%H:%M:%S', modified / 1e9, 'unixepoch', 'localtime'))"
+CONDITIONS = {
+    "after": f"{TAKEN} >= :after",
+    "before": f"{TAKEN} < :before",
+    "camera": "instr(lower(camera), lower(:camera))",
+    "suffixes": "EXISTS (SELECT 1 FROM json_each(:suffixes) WHERE path || '' LIKE '%.' || value)",
+    "min_size": "EXISTS (SELECT 1 FROM views v WHERE v.content = files.content AND v.tile = 0 "
+    "AND min(v.width, v.height) >= :min_size)",
+}
+
+
+@dataclass(frozen=True)
+class Root:
+    id: int
+    path: Path
+    exclude: tuple[str, ...] = ()
+    """Globs for this root alone, which came with an index that was taken over."""
+    former: str = ""
+    """Where it was before it was last relocated."""
+
+    def prefix_of(self, folder: Path) -> str | None:
+        """The folder's relative path, with a final ``/``; None if a walk would not lead there."""
+        if not folder.is_relative_to(self.path):
+            return None
+        names = folder.relative_to(self.path).parts
+        return None if any(map(is_skipped, names)) else "".join(f"{name}/" for name in names)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A root, or the subfolder of it that ``prefix`` names."""
+
+    root: Root
+    prefix: str = ""
+
+    @property
+    def bounds(self) -> dict[str, int | bytes]:
+        """The parameters of `IN_SCOPE`."""
+        low = os.fsencode(self.prefix)
+        return {"root": self.root.id, "low": low, "high": low[:-1] + b"0" if low else b"\xff" * 256}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Chooses files before anything is ranked. Dates are in ISO 8601, to any precision."""
+
+    scope: Scope | None = None
+    after: str | None = None
+    before: str | None = None
+    camera: str | None = None
+    suffixes: tuple[str, ...] | None = None
+    min_size: int | None = None
+
+    def sql(self) -> tuple[str, dict[str, Any]]:
+        """A condition on ``files`` joined with ``contents``, and its parameters."""
+        parts = [condition for name, condition in CONDITIONS.items() if getattr(self, name)]
+        values = {**vars(self), "suffixes": json.dumps(self.suffixes)}
+        if self.scope:
+            parts, values = [IN_SCOPE, *parts], values | self.scope.bounds
+        return " AND ".join(parts) or "1", values
+
+
+EVERYTHING = Filter()
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = DEFAULT_MODEL
+    tile: int = 0
+    exclude: tuple[str, ...] = ()
+    roots: tuple[Root, ...] = ()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Settings":
+        values = json.loads(text)
+        roots = tuple(
+            Root(r["id"], Path(r["path"]), tuple(r.get("exclude", ())), r.get("former", ""))
+            for r in values["roots"]
+        )
+        return cls(values["model"], values["tile"], tuple(values["exclude"]), roots)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=str)
+
+    @property
+    def describer(self) -> Describer:
+        return Describer.of(self.model)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [root.path for root in self.roots]
+
+    def scope_of(self, folder: Path) -> Scope | None:
+        """The folder as a part of the innermost root that holds it."""
+        for root in sorted(self.roots, key=lambda root: -len(root.path.parts)):
+            if (prefix := root.prefix_of(folder)) is not None:
+                return Scope(root, prefix)
+        return None
+
+    def covers(self, folder: Path) -> bool:
+        """Whether an update lists this folder."""
+        if not (scope := self.scope_of(folder)) or not scope.prefix:
+            return bool(scope)
+        return not covers(self.exclude + scope.root.exclude, scope.prefix[:-1])
+
+    def with_roots(self, roots: Iterable[Root]) -> "Settings":
+        """With these as its roots, less any that another covers. A new one has the id 0."""
+        roots, kept = list(roots), replace(self, roots=())
+        last = max((root.id for root in (*self.roots, *roots)), default=0)
+        for root in sorted(roots, key=lambda root: len(root.path.parts)):
+            others = kept.roots
+            if kept.covers(root.path) and (scope := kept.scope_of(root.path)):
+                inherited = under(scope.prefix, root.exclude) if scope.prefix else root.exclude
+                others = tuple(other for other in others if other != scope.root)
+                root = replace(
+                    scope.root, exclude=(*dict.fromkeys(scope.root.exclude + inherited),)
+                )
+            elif not root.id:
+                root = replace(root, id=(last := last + 1))
+            kept = replace(kept, roots=(*others, root))
+        return replace(kept, roots=tuple(sorted(kept.roots, key=lambda root: root.id)))

@@ -1,0 +1,93 @@
+"""The operating system: cores, Lookalike's own folders, paths, locks and atomic writes."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeAlias
+
+import platformdirs
+from filelock import FileLock
+
+from lookalike.errors import UsageError, writing_to
+
+PathLike: TypeAlias = str | os.PathLike[str]
+# Each worker takes about 150 MB, and beyond this many the disk is the limit.
+MOST_WORKERS = 16
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_WORKERS)
+
+
+def indexes_folder() -> Path:
+    """Holds the indexes, each with its labels."""
+    chosen = os.environ.get("LOOKALIKE_HOME") or platformdirs.user_data_dir("lookalike", False)
+    return canonical(chosen) / "indexes"
+
+
+def cache_folder() -> Path:
+    """Holds the prepared models, which can be made again."""
+    chosen = os.environ.get("LOOKALIKE_CACHE") or platformdirs.user_cache_dir("lookalike", False)
+    return absolute(chosen)
+
+
+def absolute(path: PathLike) -> Path:
+    """A path as the user typed it. ``~`` is expanded, unless a file has that very name."""
+    if not isinstance(path, str | os.PathLike) or "\0" in (text := os.fspath(path)):
+        raise UsageError(f"Expected a path; got {path!r:.80}.")
+    return Path(text if os.path.lexists(text) else os.path.expanduser(text)).absolute()
+
+
+def canonical(path: PathLike) -> Path:
+    """The one name of a path: links resolved, and letter case and accents as the disk has them."""
+    anchor, *names = Path(os.path.realpath(absolute(path))).parts
+    found = Path(anchor)
+    for name in names:
+        forms = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
+        if any(os.path.exists(found / form) for form in forms - {name}):
+            with suppress(OSError):
+                if name not in (listed := os.listdir(found)) and os.path.exists(found / name):
+                    name = next((each for each in listed if _folded(each) == _folded(name)), name)
+        found /= name
+    return found
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def volume_of(folder: PathLike) -> str:
+    """Names the file system that holds a folder. On some, the name changes with each mount."""
+    named = os.statvfs(folder).f_fsid if hasattr(os, "statvfs") else 0
+    return f"{named or os.stat(folder).st_dev:x}"
+
+
+def make_folder(folder: Path) -> None:
+    with writing_to(folder):
+        folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+
+
+def lock(path: Path, seconds: float = -1) -> FileLock:
+    """A lock between processes, which the system releases if its holder dies."""
+    make_folder(path.parent)
+    return FileLock(path, seconds, PRIVATE_FILE)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = PRIVATE_FILE) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of ``path`` once the block has succeeded."""
+    scratch = path.parent / f".{os.urandom(6).hex()}{path.suffix[:8]}"
+    try:
+        with writing_to(path):
+            scratch.touch(mode)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()

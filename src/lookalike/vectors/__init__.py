@@ -1,0 +1,1 @@
+"""From stored features to vectors, and finding the nearest ones."""
