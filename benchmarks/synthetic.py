@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from lookalike.store.records import Outcome, Scope, View
 
 from benchmarks.harness import LABELLED, generated, indexed
 from lookalike import Box, Collection

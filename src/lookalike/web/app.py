@@ -14,7 +14,7 @@ from lookalike import __version__
 from lookalike.errors import LookalikeError, UnreadableImageError, UsageError
 from lookalike.web.guard import PUBLIC, Guard
 from lookalike.web.replies import Json, problem
-from lookalike.web.routes import categories, images, index, searches
+from lookalike.web.routes import categories, duplicates, images, index, searches
 from lookalike.web.schemas import Problem
 from lookalike.web.served import NotFoundError, Served
 
@@ -50,7 +50,7 @@ def create_app(served: Served, *, token: str, host: str) -> FastAPI:
     )
     app.state.served = served
     documents_the_token = Security(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
-    for routes in (index, images, searches, categories):
+    for routes in (index, images, searches, duplicates, categories):
         app.include_router(routes.router, prefix="/api", dependencies=[documents_the_token])
     app.add_route("/", lambda _: FileResponse(PAGE / "index.html"), include_in_schema=False)
     app.mount(PUBLIC, StaticFiles(directory=PAGE))

@@ -1,4 +1,4 @@
-"""Searching: by example, by crop and for duplicates."""
+"""Searching: by example and by crop."""
 
 import io
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter, Response
 
-from lookalike.results import Group, Hit
+from lookalike.results import Hit
 from lookalike.web import schemas as s
 from lookalike.web.replies import Format, binary, list_of, listing
 from lookalike.web.served import Here, Served
@@ -32,17 +32,6 @@ def locate(here: Here, asked: s.Locate, form: Format = "json") -> Response:
     return listing(
         here.part(asked.folder).locate(here.example(asked.image), top=asked.top), Hit, form
     )
-
-
-@router.get("/duplicates", **list_of(Group))
-def duplicates(
-    here: Here, folder: s.FolderKey = None, against: s.FolderKey = None, form: Format = "json"
-) -> Response:
-    """Groups of files that show one picture. With against, only those that span both folders."""
-    other = here.part(against) if against else None
-    with here.comparing:
-        found = here.part(folder).duplicates(against=other, progress=here.carry_on)
-    return listing(found, Group, form)
 
 
 @router.get("/vectors", **binary("application/octet-stream"))
