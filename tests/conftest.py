@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from examples import sample_collection
 from lookalike import Collection
+from lookalike.indexing.local import LocalExecutor
 
 DATA = (Path(__file__).parents[2] / "shared" / "data").resolve()
 
@@ -102,6 +103,19 @@ def folder(samples, tmp_path):
     for name in ("cat", "coffee", "rocket", "astronaut"):
         shutil.copy(samples / name / "0.jpg", tmp_path / "photos" / f"{name}.jpg")
     return tmp_path / "photos"
+
+
+@pytest.fixture
+def tasks(monkeypatch):
+    """What the workers are asked from now on, as (file name, "hash" or "describe")."""
+    asked, run = [], LocalExecutor.run
+
+    def noted(task):
+        asked.append((Path(task.path).name, "describe" if task.describer else "hash"))
+        return task
+
+    monkeypatch.setattr(LocalExecutor, "run", lambda self, given: run(self, map(noted, given)))
+    return asked
 
 
 class Command:

@@ -188,7 +188,8 @@ class Collection:
     def beside(self, folder: PathLike) -> "Collection":
         """Another folder's collection, ready to be compared with this one."""
         if self._index.catalog.settings.scope_of(canonical(folder)):
-            return self.within(canonical(folder))
+            (part := self.within(canonical(folder)))._location.check()
+            return part
         other = Collection(folder)
         other._model = self.status().model if other.is_new else None
         return other
@@ -396,7 +397,7 @@ class Collection:
     def _categories(self) -> CategoryStore:
         if not (store := self._loaded.categories) or store.labels is not self._index.labels:
             store = self._loaded.categories = CategoryStore(
-                self._index.labels, self._index.folder / "categories.npz"
+                self._index.labels, self._index.categories
             )
         return store
 

@@ -9,7 +9,7 @@ import html
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import InitVar, dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
@@ -34,7 +34,7 @@ class Result:
     """The columns of its table. They are the command's JSON too; without them, all fields are."""
 
     def as_json(self, names: Iterable[str] = ()) -> Row:
-        names = names or self.COLUMNS or [field.name for field in fields(self)]
+        names = names or self.COLUMNS or [each.name for each in fields(self)]
         return {name: _plain(getattr(self, name)) for name in names}
 
     def rows(self, number: int) -> Iterator[Row]:
@@ -64,7 +64,7 @@ class Entry(Result):
         return cls(*_entry_fields(entry), *more)
 
 
-_entry_fields = attrgetter(*(field.name for field in fields(Entry)))
+_entry_fields = attrgetter(*(each.name for each in fields(Entry)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,17 +122,19 @@ class Hits(list[Hit]):
         return f'<div style="display:flex;flex-wrap:wrap;align-items:end">{"".join(figures)}</div>'
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Group(Result):
     """Files that show one picture, the best copy first."""
 
     COLUMNS = ("group", "kind", "best", "path", "offline")
     kind: str
-    entries: list[Entry]
+    files: InitVar[list[Entry]]
+    paths: list[Path] = field(init=False)
+    entries: ClassVar[list[Entry]]
+    """Set on each group. It is no field, so that it makes no column."""
 
-    @property
-    def paths(self) -> list[Path]:
-        return [entry.path for entry in self.entries]
+    def __post_init__(self, files: list[Entry]) -> None:
+        vars(self).update(entries=files, paths=[entry.path for entry in files])
 
     def as_json(self, names: Iterable[str] = ()) -> Row:
         files = [

@@ -71,6 +71,13 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
 
 
+def make_private(path: Path) -> None:
+    with suppress(OSError):  # It may be absent, or on a disk that is read-only or has no modes.
+        mode = PRIVATE_FOLDER if path.is_dir() else PRIVATE_FILE
+        if path.stat().st_mode & 0o777 != mode:
+            path.chmod(mode)
+
+
 def lock(path: Path, seconds: float = -1) -> FileLock:
     """A lock between processes, which the system releases if its holder dies."""
     make_folder(path.parent)

@@ -46,6 +46,37 @@ def test_a_crash_or_a_hang_costs_one_file(folder, tmp_path_factory, monkeypatch)
     assert Collection(folder).update().failed == report.failed
 
 
+PASSING_FAULTS = {
+    "not enough memory": "raise MemoryError",
+    "enough memory": "raise OSError('out of memory when reading image file')",
+    "does not load": "raise ImportError('libwebp.so: cannot open shared object file')",
+    "crashed": "os.kill(os.getpid(), 9)",
+}
+
+
+def with_site(code, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(code)
+    return {**os.environ, "PYTHONPATH": str(tmp_path)}
+
+
+@pytest.mark.parametrize("reason", PASSING_FAULTS)
+def test_a_failure_that_is_not_the_files_fault_is_tried_again(lookalike, folder, tmp_path, reason):
+    code = (
+        f"import os, PIL.Image\ndef fail(*a, **k): {PASSING_FAULTS[reason]}\nPIL.Image.open = fail"
+    )
+    report = lookalike.json("index", folder, "--model", "none", env=with_site(code, tmp_path))
+    assert [reason in failure["reason"] for failure in report["failed"]] == [True] * 4
+    assert lookalike.json("index", folder)["added"] == 4
+
+
+def test_a_worker_that_cannot_start_names_the_cause_and_blames_no_image(
+    lookalike, folder, tmp_path
+):
+    broken = with_site("import sys; sys.modules['onnxruntime'] = None", tmp_path)
+    assert "onnxruntime" in lookalike("index", folder, env=broken, code=1).stderr
+    assert lookalike.json("status", folder)["failed"] == 0
+
+
 def start(lookalike, *arguments):
     line = [*lookalike.line, *map(str, arguments)]
     # A shell's background job ignores Ctrl-C, and would hand that down.

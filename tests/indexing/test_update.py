@@ -17,7 +17,6 @@ from lookalike import Collection, LookalikeError
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import BusyError
 from lookalike.indexing import work
-from lookalike.indexing.local import LocalExecutor
 
 
 def counts(report):
@@ -33,19 +32,6 @@ def collection(folder):
     collection = Collection(folder, model="none")
     assert counts(collection.update()) == {"added": 4}
     return collection
-
-
-@pytest.fixture
-def tasks(monkeypatch):
-    """What the workers are asked from now on, as (file name, "hash" or "describe")."""
-    asked, run = [], LocalExecutor.run
-
-    def noted(task):
-        asked.append((Path(task.path).name, "describe" if task.describer else "hash"))
-        return task
-
-    monkeypatch.setattr(LocalExecutor, "run", lambda self, given: run(self, map(noted, given)))
-    return asked
 
 
 def test_unchanged_files_are_not_opened(collection, tasks):

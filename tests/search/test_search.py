@@ -135,6 +135,17 @@ def test_tiles_find_a_detail_in_a_large_scan(samples, tmp_path):
     assert collection.search(detail, pattern=True)[0].box.iou(Box(400, 900, 128, 128)) > 0.3
 
 
+def test_the_best_box_among_many_tiles_does_not_depend_on_top(samples, tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "EXACT_FLOATS", 10_000)
+    scan = np.asarray(Image.open(samples / "astronaut/0.jpg").resize((1100, 1100)))
+    collection = made_of({"scan": scan, "other": np.zeros((9, 9))}, tmp_path / "scans")
+    collection.update(tile=32)
+    for x, y in (480, 240), (600, 360), (264, 720):
+        example = Region(collection.folder / "scan.png", (x, y, 32, 32))
+        boxes = {collection.search(example, pattern=True, top=top)[0].box for top in (1, 20)}
+        assert [box.iou(Box(x, y, 32, 32)) > 0.3 for box in boxes] == [True]
+
+
 @pytest.mark.parametrize(
     ("box", "problem"), [((0, 0, 0, 5), "empty"), ((900, 0, 5, 5), "outside"), ((1, 2), "A box is")]
 )

@@ -1,3 +1,4 @@
+import io
 import shutil
 import sqlite3
 import zipfile
@@ -5,10 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from lookalike import Box, Collection, LookalikeError
+from lookalike.descriptors.models.runtime import OnnxModel
+from lookalike.images.files import digest_of
 from lookalike.store import migrations
 from lookalike.store.database import Database
+from tests.store.kit import READ_ONLY, work_in_this_process
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -28,6 +33,67 @@ def test_a_stored_index_of_each_format_opens_whole(version, tmp_path):
     assert Box(100, 80, 120, 90) in [label.box for label in collection.labels("eye")]
     rows = collection.classify(using=tmp_path / "exported.npz", category="coffee")
     assert {row.path.parent.name for row in rows} == {"coffee"}
+
+
+def unpacked(folder):
+    zipfile.ZipFile(FIXTURES / "format-1.zip").extractall(folder)
+    return folder
+
+
+def test_format_1_gains_pages_and_dates_and_is_not_described_again(tmp_path, samples, monkeypatch):
+    index, photos = unpacked(tmp_path / "index"), tmp_path / "photos"
+    photos.mkdir()
+    exif, pages = Image.Exif(), [Image.open(samples / f"{n}/0.jpg") for n in ("cat", "brick")]
+    exif[0x8769] = {0x9003: "2019:06:15 10:30:00"}
+    pages[0].save(photos / "scan.tif", save_all=True, append_images=pages[1:])
+    pages[0].save(photos / "dated.jpg", exif=exif)
+    with closing(sqlite3.connect(index / "catalog.sqlite")) as catalog, catalog:
+        for content, path in enumerate(photos.iterdir(), 1):  # Two old contents stand for these.
+            digest = digest_of(io.BytesIO(path.read_bytes()))
+            catalog.execute(
+                "UPDATE contents SET hash = ?, size = ? WHERE id = ?",
+                [digest, path.stat().st_size, content],
+            )
+    collection, embed, seen = Collection("/photos", index=index), OnnxModel.embed, []
+    collection.relocate(photos)
+    work_in_this_process(monkeypatch)
+    monkeypatch.setattr(
+        OnnxModel, "embed", lambda self, batch: seen.extend(batch) or embed(self, batch)
+    )
+    collection.update(forget_offline=True)
+    assert len(seen) == 1
+    assert [entry.taken for entry in collection.entries()] == ["2019-06-15T10:30:00", None]
+    assert collection.search(samples / "brick/0.jpg")[0].frame == 1
+    (backup,) = index.glob("backups/labels-*.sqlite")
+    with closing(sqlite3.connect(backup)) as labels:
+        assert labels.execute(
+            "SELECT count(*), user_version FROM labels, pragma_user_version"
+        ).fetchone() == (8, 1)
+
+
+def test_a_migration_that_fails_at_its_end_leaves_format_1(tmp_path, monkeypatch):
+    def dump():
+        for name in "catalog", "labels":
+            with closing(sqlite3.connect(tmp_path / f"{name}.sqlite")) as database:
+                yield database.execute("PRAGMA user_version").fetchone(), list(database.iterdump())
+        yield (tmp_path / "roots.json").read_text()
+
+    unpacked(tmp_path)
+    before = list(dump())
+    monkeypatch.setattr(migrations, "CATALOG", [*migrations.CATALOG, "NONSENSE"])
+    with pytest.raises(sqlite3.OperationalError):
+        Collection("/photos", index=tmp_path).status()
+    assert list(dump()) == before
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_format_1_opens_on_a_read_only_disk(lookalike, tmp_path):
+    where, prefix = (
+        ("/photos", "--index", unpacked(tmp_path)),
+        ["unshare", "-rm", "sh", "-c", READ_ONLY, tmp_path],
+    )
+    assert len(lookalike.json("search", *where, "/photos/cat/0.jpg", prefix=prefix)) == 6
+    assert len(lookalike.json("labels", *where, prefix=prefix)) == 8
 
 
 @pytest.mark.parametrize("name", ["catalog", "labels"])

@@ -76,3 +76,16 @@ def test_stopping_ends_a_long_request_with_a_sentence(photos):
             reply = threads.submit(httpx.get, url, trust_env=False, timeout=60)
             assert started.wait(30)
         assert reply.result().json() == {"detail": "The server is stopping."}
+
+
+def test_a_running_server_notices_a_rebuilt_catalog(serve, lookalike, folder, samples):
+    collection = Collection(folder, model="none")
+    collection.update()
+    api = serve(collection)
+    cat = {image["name"]: image["id"] for image in api.get("/api/images").json()}["cat.jpg"]
+    assert len(api.post("/api/search", json={"images": [{"id": cat}]}).json()) == 4
+    (collection.status().index / "catalog.sqlite").unlink()
+    (folder / "a.jpg").write_bytes((samples / "brick/0.jpg").read_bytes())
+    lookalike("index", folder)
+    hits = api.post("/api/search", json={"images": [{"id": cat}]}).json()
+    assert (len(hits), hits[0]["name"]) == (5, "cat.jpg")

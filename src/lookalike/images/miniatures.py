@@ -13,7 +13,7 @@ TINY_SIDE = 16
 # A retouched picture's edges correlate this well with the original's, and its largest local
 # difference stays under this. Looser keeps labels through heavier edits, and lets them pass to a
 # look-alike, such as the next page of a form.
-LEAST_CORRELATION, MOST_DIFFERENCE = 0.8, 1.5
+LEAST_CORRELATION, MOST_DIFFERENCE = 0.8, 2
 
 
 def to_jpeg(pixels: Pixels, quality: int = QUALITY) -> bytes:

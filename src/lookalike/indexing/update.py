@@ -91,7 +91,7 @@ def _new_settings(location: Location, known: Settings, options: Options) -> Sett
     """What is given, and for the rest what the index remembers."""
     own = known.scope_of(location.folder)
     for folder in options.add:
-        if not os.path.isdir(folder) and not known.scope_of(folder):
+        if not os.path.isdir(folder) and folder not in known.paths:
             raise LookalikeError(f"{folder} is not a folder.")
     added = [Root(0, f) for f in [location.folder, *options.add] if not known.scope_of(f)]
     settings = roots.following_links(replace(known, roots=(*known.roots, *added)))

@@ -259,6 +259,6 @@ class Catalog:
     def miniature(self, entry: Entry) -> Picture:
         """The thumbnail's pixels, or plain grey if there are none."""
         with self.database:
-            jpeg = self.thumbnail(self.find_id(entry.id))
+            jpeg = self.exists and self.thumbnail(self.find_id(entry.id))
         pixels = from_jpeg(jpeg) if jpeg else np.full((1, 1, 3), 128, np.uint8)
         return Picture(pixels, entry.width, entry.height)

@@ -17,8 +17,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lookalike.arrays import Array
-from lookalike.errors import DamagedError, LookalikeError, writing_to
-from lookalike.system import PRIVATE_FILE, lock, make_folder
+from lookalike.errors import DamagedError, LookalikeError
+from lookalike.system import lock, make_folder, make_private
 
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
 BUSY_SECONDS = 60
@@ -139,15 +139,11 @@ class Database:
             make_folder(path.parent)
         if not os.access(path.parent, os.W_OK):  # SQLite cannot create a log's index there.
             options = "?mode=ro" if os.path.exists(f"{path}-wal") else "?immutable=1"
-        elif not path.exists() or path.stat().st_mode & 0o777 != PRIVATE_FILE:
-            with writing_to(path):
-                # Not `touch`: closing any descriptor of a file would drop this process's locks.
-                sqlite3.connect(path).close()
-                path.chmod(PRIVATE_FILE)
         connection = self._session.connection = sqlite3.connect(
             path.as_uri() + options, BUSY_SECONDS, isolation_level=None, uri=True
         )
         try:
+            make_private(path)
             if self._version() < len(self._migrations):
                 if options:
                     return self._connect_to_copy(connection)

@@ -23,7 +23,7 @@ from lookalike.results import Status
 from lookalike.store.catalog import Catalog
 from lookalike.store.labels import LabelStore
 from lookalike.store.settings import Filter, Root, Scope, Settings
-from lookalike.system import PathLike, canonical, indexes_folder, lock, replacing
+from lookalike.system import PathLike, canonical, indexes_folder, lock, make_private, replacing
 
 T = TypeVar("T")
 ROOTS = "roots.json"
@@ -32,7 +32,11 @@ ROOTS = "roots.json"
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.derived = folder, folder / "derived"
+        self.folder, self.derived, self.categories = (
+            folder,
+            folder / "derived",
+            folder / "categories.npz",
+        )
         self.catalog = Catalog(folder)
         self.labels = LabelStore(folder, self.catalog)
 
@@ -112,6 +116,8 @@ class Index:
                 ) from None
         with held, self.opened() as settings:
             self.labels.categories()  # Refuse a newer format before anything is written.
+            make_private(self.derived)
+            make_private(self.categories)
             yield settings if settings.roots else (saved := self.saved()).with_roots(saved.roots)
 
     def check_complete(self) -> None:
