@@ -15,12 +15,13 @@ from benchmarks.harness import LABELLED, generated, indexed
 from lookalike import Box, Collection
 from lookalike.descriptors.features import Description
 from lookalike.images.files import Stamp
-from lookalike.images.metadata import Metadata
 from lookalike.images.miniatures import to_jpeg
+from lookalike.images.picture import Metadata
 from lookalike.images.walk import Walk
 from lookalike.store.index import Index
-from lookalike.store.scan import Outcome, Scan, View
+from lookalike.store.scan import Scan
 from lookalike.store.settings import Scope
+from lookalike.store.tasks import Outcome, View
 from lookalike.vectors.corpus import Corpus
 
 BATCH = 2000

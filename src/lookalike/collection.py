@@ -1,4 +1,7 @@
-"""The public face of the library. The command line and the HTTP API are thin layers over it."""
+"""The public face of the library. The command line and the HTTP API are thin layers over it.
+
+Matching and evaluation are imported by the methods that use them, so that no other command waits.
+"""
 
 import copy
 import io
@@ -18,13 +21,10 @@ from lookalike.categories.store import CategoryStore
 from lookalike.categories.trained import Categories
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import UsageError, explaining_os_errors
-from lookalike.evaluation.protocol import evaluate
 from lookalike.evaluation.results import Evaluation
 from lookalike.images.picture import WORKING_AREA, Picture
 from lookalike.indexing.update import Options, update
 from lookalike.indexing.watch import changes
-from lookalike.matching.duplicates import find_duplicates
-from lookalike.matching.locate import locate
 from lookalike.progress import OnProgress, ignore
 from lookalike.results import (
     Entry,
@@ -47,7 +47,7 @@ from lookalike.system import PathLike, absolute, canonical
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import image_index, prepare
 
-Images: TypeAlias = Image | Iterable[Image]
+Images: TypeAlias = "Image | Iterable[Image]"
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -257,6 +257,8 @@ class Collection:
     @_opened
     def locate(self, image: Image, *, top: int = 20) -> Hits:
         """The images that contain this picture, or are cut from it, each with its box."""
+        from lookalike.matching.locate import locate
+
         corpus = self._corpus
         return locate(Reference.to(image), corpus, top).hits(corpus, top, [image])
 
@@ -268,6 +270,8 @@ class Collection:
 
         With ``against``, only the groups that span both folders. A path is indexed first.
         """
+        from lookalike.matching.duplicates import find_duplicates
+
         if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
@@ -309,7 +313,7 @@ class Collection:
         return self._labeller.shown(self._labeller.stored(category))
 
     @_opened
-    def remove_labels(self, category: str, images: Images | None = None) -> list[Label]:
+    def remove_labels(self, category: str, images: "Images | None" = None) -> list[Label]:
         """Remove a category's labels on these images or regions, or all of them."""
         return self._labeller.remove(category, None if images is None else _listed(images))
 
@@ -366,6 +370,8 @@ class Collection:
 
         The stored labels serve instead if ``labels`` is set, or if there are no subfolders.
         """
+        from lookalike.evaluation.protocol import evaluate
+
         return evaluate(
             self._corpus,
             (not labels and self._labeller.on_folders()) or self._labeller.stored(),

@@ -3,9 +3,7 @@
 Every field is a plain value, so a list of results can be pickled or made into a DataFrame.
 """
 
-import base64
 import csv
-import html
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,9 +14,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from lookalike.images.box import Box
 from lookalike.images.files import printable
-from lookalike.images.miniatures import to_jpeg
 from lookalike.images.picture import Picture
-from lookalike.images.sheet import Cell, framed, save_sheet
 from lookalike.system import PathLike, absolute
 
 Row: TypeAlias = dict[str, Any]
@@ -103,23 +99,18 @@ class Hits(list[Hit]):
 
     def save_sheet(self, path: PathLike) -> None:
         """Write a contact sheet, with any boxes drawn in."""
-        save_sheet(self._cells(self), absolute(path))
+        from lookalike.images.sheet import save_sheet
 
-    def _cells(self, hits: list[Hit]) -> list[Cell]:
-        captions = (
-            f"{h.score:.2f}  {printable(h.path.name)}{' (offline)' * h.offline}" for h in hits
-        )
-        return [Cell(self._miniature(h), c, h.box) for h, c in zip(hits, captions, strict=True)]
+        save_sheet([self._cell(hit) for hit in self], absolute(path))
 
     def _repr_html_(self) -> str:
-        figures = (
-            f'<figure style="margin:4px;width:220px" title="{html.escape(printable(hit.path))}">'
-            '<img alt="" src="data:image/jpeg;base64,'
-            f'{base64.b64encode(to_jpeg(framed(cell), 85)).decode()}">'
-            f"<figcaption>{html.escape(cell.caption)}</figcaption></figure>"
-            for hit, cell in zip(self, self._cells(self[:NOTEBOOK_HITS]), strict=False)
-        )
-        return f'<div style="display:flex;flex-wrap:wrap;align-items:end">{"".join(figures)}</div>'
+        from lookalike.images.sheet import as_html
+
+        return as_html([self._cell(hit) for hit in self[:NOTEBOOK_HITS]])
+
+    def _cell(self, hit: Hit) -> tuple[Picture, str, Box | None]:
+        caption = f"{hit.score:.2f}  {printable(hit.path.name)}{' (offline)' * hit.offline}"
+        return self._miniature(hit), caption, hit.box
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import platformdirs
-from filelock import FileLock
 
 from lookalike.errors import UsageError, writing_to
 
@@ -78,8 +77,10 @@ def make_private(path: Path) -> None:
             path.chmod(mode)
 
 
-def lock(path: Path, seconds: float = -1) -> FileLock:
+def lock(path: Path, seconds: float = -1) -> Any:
     """A lock between processes, which the system releases if its holder dies."""
+    from filelock import FileLock  # Most workers and many commands take no lock.
+
     make_folder(path.parent)
     return FileLock(path, seconds, PRIVATE_FILE)
 

@@ -8,10 +8,11 @@ from PIL import Image
 
 from lookalike import Collection, Region
 from lookalike.descriptors.describer import Describer
-from lookalike.indexing.work import Task, perform
+from lookalike.indexing.work import perform
 from lookalike.store.index import Index
 from lookalike.store.scan import Scan
 from lookalike.store.settings import Filter
+from lookalike.store.tasks import Task
 from lookalike.vectors.corpus import Corpus
 
 

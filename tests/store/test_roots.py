@@ -1,6 +1,8 @@
 """One folder is one collection, however it is reached."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -100,17 +102,17 @@ def test_lost_settings_return_when_the_index_is_named(inner):
     assert Collection(inner.folder).status().index == index
 
 
-@pytest.mark.usefixtures("namespaces")
 def test_on_a_disk_that_ignores_case_any_spelling_is_the_same_folder(lookalike, folder, tmp_path):
-    if not shutil.which("ciopfs"):
-        pytest.skip("needs ciopfs")
+    if not shutil.which("mount.exfat-fuse") or not os.access("/dev/loop-control", os.W_OK):
+        pytest.skip("needs exfat-fuse, and the right to make a loop device")
     command = " ".join(lookalike.line)
     script = f"""
-        mkdir backing disk && ciopfs backing disk && trap 'cd /; umount {tmp_path}/disk' EXIT
+        mkdir disk && truncate -s 16M image && mkfs.exfat image >&2
+        mount -t exfat-fuse -o loop image disk >&2 && trap 'umount disk' EXIT
         mkdir -p disk/Photos/Café && cp {folder}/*.jpg disk/Photos/Café
         {command} label disk/photos a disk/PHOTOS/café/CAT.jpg --model none
         {command} labels disk/PHOTOS/CAFÉ --paths
     """
-    line = ["unshare", "-rm", "sh", "-ec", script]
+    line = ["unshare", "-m", "sh", "-ec", script]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == f"{tmp_path}/disk/Photos/Café/cat.jpg\n", done.stderr

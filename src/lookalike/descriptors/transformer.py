@@ -12,7 +12,8 @@ from lookalike.descriptors import handcrafted
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.features import FeatureGroup
 from lookalike.errors import require_choice
-from lookalike.images.decode import Source, decode
+from lookalike.images.decode import decode
+from lookalike.images.picture import Source
 from lookalike.system import default_workers
 
 CHOICES = ("paper", "all", "color", "shape", "texture")

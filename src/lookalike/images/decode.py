@@ -5,23 +5,18 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from lookalike.arrays import Array
 from lookalike.errors import TransientError, UnreadableImageError, UsageError, is_out_of_memory
 from lookalike.images import formats, jpeg_xl, metadata, pillow, srgb
 from lookalike.images.files import RAW_SUFFIXES, open_file, printable, suffix
 from lookalike.images.finishing import TOO_LARGE, finish
-from lookalike.images.metadata import Metadata
-from lookalike.images.picture import WORKING_AREA, Picture
-from lookalike.system import PathLike, absolute
+from lookalike.images.picture import WORKING_AREA, Metadata, Picture, Source
+from lookalike.system import absolute
 
-Source: TypeAlias = PathLike | bytes | Image.Image | Array
-READERS_VERSION = 1
-"""Raise it when the readers find more frames or metadata. Indexes then look at each file again."""
 TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 
 

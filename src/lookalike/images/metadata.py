@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from typing import BinaryIO
 
@@ -10,19 +9,10 @@ from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from lookalike.images import formats, pillow
+from lookalike.images.picture import Metadata
 
 # Bits of a TIFF directory's NewSubfileType: a reduced copy of a page, and a transparency mask.
 NOT_A_PAGE = 0b101
-
-
-@dataclass(frozen=True)
-class Metadata:
-    frames: int = 1
-    taken: str | None = None
-    """Local time, in ISO 8601."""
-    camera: str | None = None
-    instance: str | None = None
-    """A DICOM file's SOPInstanceUID."""
 
 
 def from_header(file: BinaryIO) -> Metadata:

@@ -1,15 +1,23 @@
-"""Decoded pixels, and the ways in which they are cut and resized."""
+"""What reading a file yields, and the ways in which its pixels are cut and resized."""
 
 import math
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING, TypeAlias
 
 import cv2
 import numpy as np
 
 from lookalike.arrays import Array, Pixels
 from lookalike.images.box import Box
+from lookalike.system import PathLike
 
+if TYPE_CHECKING:
+    from PIL import Image
+
+Source: TypeAlias = "PathLike | bytes | Image.Image | Array"
+READERS_VERSION = 1
+"""Raise it when the readers find more frames or metadata. Indexes then look at each file again."""
 # Images are described at about 384x288. A limit on area rather than on the longer side keeps
 # panoramas and strips legible. More pixels would cost decoding time and thumbnail bytes.
 WORKING_AREA = 384 * 288
@@ -18,6 +26,16 @@ LONGEST_SIDE = 8192
 GENTLE_SCALE = 0.55
 # Neighbouring tiles share this much, so that a detail cut by one tile's edge is whole in the next.
 TILE_OVERLAP = 0.25
+
+
+@dataclass(frozen=True)
+class Metadata:
+    frames: int = 1
+    taken: str | None = None
+    """Local time, in ISO 8601."""
+    camera: str | None = None
+    instance: str | None = None
+    """A DICOM file's SOPInstanceUID."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
-"""Contact sheets."""
+"""Contact sheets, as a picture or for a notebook."""
 
+import base64
+import html
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from lookalike.arrays import Pixels
 from lookalike.errors import UsageError
 from lookalike.images.box import Box
+from lookalike.images.miniatures import to_jpeg
 from lookalike.images.picture import Picture
 from lookalike.system import replacing
 
@@ -20,12 +23,8 @@ MOST_CELLS = 1200
 SOFTWARE, MARK = 0x0131, "Lookalike contact sheet"
 PAPER, INK, ACCENT = "#f4f4f2", "#222222", "#ff2d78"
 
-
-@dataclass(frozen=True)
-class Cell:
-    picture: Picture
-    caption: str
-    box: Box | None = None
+Cell: TypeAlias = tuple[Picture, str, Box | None]
+"""A picture, its caption, and a box to draw on it."""
 
 
 def save_sheet(cells: Sequence[Cell], path: Path) -> None:
@@ -42,6 +41,16 @@ def save_sheet(cells: Sequence[Cell], path: Path) -> None:
         contact_sheet(cells).save(scratch, exif=exif, quality=90)
 
 
+def as_html(cells: Sequence[Cell]) -> str:
+    figures = (
+        f'<figure style="margin:4px;width:{CELL}px"><img alt="" src="data:image/jpeg;base64,'
+        f'{base64.b64encode(to_jpeg(framed(picture, box), 85)).decode()}">'
+        f"<figcaption>{html.escape(caption)}</figcaption></figure>"
+        for picture, caption, box in cells
+    )
+    return f'<div style="display:flex;flex-wrap:wrap;align-items:end">{"".join(figures)}</div>'
+
+
 def _is_sheet(path: Path) -> bool:
     try:
         with Image.open(path, formats=["PNG", "JPEG"]) as image:
@@ -56,24 +65,22 @@ def contact_sheet(cells: Sequence[Cell], columns: int = 6) -> Image.Image:
     rows = math.ceil(len(cells) / columns)
     sheet = Image.new("RGB", (GAP + columns * across, GAP + rows * down), PAPER)
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
-    for number, cell in enumerate(cells):
+    for number, (picture, caption, box) in enumerate(cells):
         left, top = GAP + number % columns * across, GAP + number // columns * down
-        image = Image.fromarray(framed(cell))
+        image = Image.fromarray(framed(picture, box))
         sheet.paste(image, (left + (CELL - image.width) // 2, top + CELL - image.height))
-        caption = cell.caption
         while pen.textlength(caption, font) > CELL:
             caption = caption[:-4] + "..."
         pen.text((left + CELL / 2, top + CELL + 4), caption, INK, font, anchor="ma")
     return sheet
 
 
-def framed(cell: Cell) -> Pixels:
-    """The cell's picture at the size of a cell, with its box drawn in."""
-    picture = cell.picture
+def framed(picture: Picture, box: Box | None) -> Pixels:
+    """The picture at the size of a cell, with its box drawn in."""
     scale = CELL / max(picture.width, picture.height)
     image = Image.fromarray(picture.pixels).resize(picture.box.scaled(scale, scale)[2:])
-    if cell.box:
-        x, y, width, height = cell.box.scaled(scale, scale)
+    if box:
+        x, y, width, height = box.scaled(scale, scale)
         outline = (x, y, x + max(4, width) - 1, y + max(4, height) - 1)
         ImageDraw.Draw(image).rectangle(outline, outline=ACCENT, width=2)
     return np.asarray(image)

@@ -1,10 +1,9 @@
 """Running tasks on a Dask cluster whose workers see the same folders at the same paths."""
 
 import os
-import socket
+import platform
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -13,8 +12,8 @@ from typing import Any
 from lookalike import __version__
 from lookalike.errors import LookalikeError, how_to_install
 from lookalike.indexing.local import crashed
-from lookalike.indexing.work import Task, perform
-from lookalike.store.scan import Outcome
+from lookalike.indexing.work import perform
+from lookalike.store.tasks import Outcome, Task
 
 # Dask spends about a millisecond on each of its tasks, so each one carries several files.
 BATCH = 8
@@ -25,7 +24,7 @@ CONNECT_SECONDS, NO_WORKER_SECONDS = 10, 60
 
 def _perform_all(tasks: list[Task], roots: Sequence[str], version: str) -> list[Outcome]:
     """Runs on a worker. The model is fetched and loaded once for each of its processes."""
-    worker = f"The worker on {socket.gethostname()}"
+    worker = f"The worker on {platform.node()}"
     if version != __version__:
         raise LookalikeError(
             f"{worker} has Lookalike {__version__}, not {version}. Install the same."
@@ -63,7 +62,7 @@ class ClusterExecutor:
         self._roots = [str(root) for root in roots]
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
-        from distributed import KilledWorker
+        from distributed import CancelledError, KilledWorker
 
         waiting = iter(tasks)
         finished: SimpleQueue[Any] = SimpleQueue()

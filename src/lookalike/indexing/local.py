@@ -19,8 +19,7 @@ from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import Stamp
-from lookalike.indexing.work import Task
-from lookalike.store.scan import NEVER, Outcome
+from lookalike.store.tasks import NEVER, Outcome, Task
 
 # Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
 # and little enough that all of them finish together.

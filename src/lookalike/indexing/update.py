@@ -2,29 +2,36 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from lookalike.errors import LARGEST, LookalikeError, UsageError, require_count
 from lookalike.images.walk import Walk, as_glob
-from lookalike.indexing.cluster import ClusterExecutor
 from lookalike.indexing.local import LocalExecutor
-from lookalike.indexing.work import Executor, Task
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
 from lookalike.results import Report
 from lookalike.store import roots
 from lookalike.store.absences import settle
 from lookalike.store.following import follow_labels
 from lookalike.store.index import Index, Location
-from lookalike.store.scan import Outcome, Scan
+from lookalike.store.scan import Scan
 from lookalike.store.settings import Filter, Root, Scope, Settings
+from lookalike.store.tasks import Outcome, Task
 from lookalike.system import default_workers, indexes_folder
 
 # Work is committed this often, or after this many files. An interruption loses no more.
 COMMIT_SECONDS, COMMIT_FILES = 2.0, 256
 SMALLEST_TILE = 32
+
+
+class Executor(Protocol):
+    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
+        """Yield outcomes in any order, and None every second or so while there is none."""
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -58,12 +65,7 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     """
     index, catalog = location.index, location.index.catalog
     settings = _new_settings(location, known, options)
-    executor: Executor = (
-        ClusterExecutor(options.cluster, settings.paths)
-        if options.cluster
-        else LocalExecutor(options.workers or default_workers())
-    )
-    with closing(executor):
+    with closing(_executor(options, settings)) as executor:
         redescribed, current = 0, catalog.settings
         if current.roots and (settings.model, settings.tile) != (current.model, current.tile):
             early = replace(current, model=settings.model, tile=settings.tile)
@@ -85,6 +87,14 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     changed = redescribed + scan.redescribed()
     unchanged = max(0, images - offline - added - changed - moved)
     return Report(added, changed, moved, removed, offline, unchanged, catalog.failures(scope))
+
+
+def _executor(options: Options, settings: Settings) -> Executor:
+    if not options.cluster:
+        return LocalExecutor(options.workers or default_workers())
+    from lookalike.indexing.cluster import ClusterExecutor
+
+    return ClusterExecutor(options.cluster, settings.paths)
 
 
 def _new_settings(location: Location, known: Settings, options: Options) -> Settings:

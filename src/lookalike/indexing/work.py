@@ -2,41 +2,19 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
-from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.features import Descriptor
 from lookalike.errors import TransientError, UnreadableImageError, is_out_of_memory
 from lookalike.images.decode import ImageFile
 from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import tiny_image, to_jpeg
 from lookalike.images.picture import WORKING_AREA, tiles
-from lookalike.store.catalog import MOST_FRAMES
-from lookalike.store.scan import THUMBNAIL, Known, Outcome, View
+from lookalike.store.tasks import MOST_FRAMES, THUMBNAIL, Known, Outcome, Task, View
 
 ATTEMPTS = 3
 # A file up to this size is read once, for its decoder and its hash. A larger one is read twice.
 IN_MEMORY_BYTES = 32 << 20
-
-
-@dataclass(frozen=True)
-class Task:
-    """Add to what is ``known`` of a file, or without a describer only hash it."""
-
-    id: int
-    path: str
-    describer: Describer | None = None
-    tile: int = 0
-    known: Known | None = None
-
-
-class Executor(Protocol):
-    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
-        """Yield outcomes in any order, and None every second or so while there is none."""
-
-    def close(self) -> None: ...
 
 
 def perform(task: Task) -> Outcome:

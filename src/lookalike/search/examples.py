@@ -13,8 +13,7 @@ from lookalike.arrays import Array
 from lookalike.descriptors.features import LEAVES, Features
 from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.box import Box
-from lookalike.images.decode import Source, decode
-from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.images.picture import WORKING_AREA, Picture, Source
 from lookalike.results import Entry, Hit
 from lookalike.system import absolute
 from lookalike.vectors.corpus import Corpus, spellings
@@ -32,11 +31,11 @@ CONTEXT = 0.5
 class Region:
     """A part of an image: ``(x, y, width, height)``, in pixels of the upright original."""
 
-    image: Source | Entry
+    image: "Source | Entry"
     box: tuple[int, int, int, int]
 
 
-Image: TypeAlias = Source | Region | Entry
+Image: TypeAlias = "Source | Region | Entry"
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,8 @@ class Reference:
 
     def picture(self, corpus: Corpus, area: int | None = WORKING_AREA) -> Picture:
         """The whole image. An indexed file that is offline gives its thumbnail."""
+        from lookalike.images.decode import decode
+
         try:
             return decode(self.source, area, self.frame)
         except UnreadableImageError:

@@ -16,7 +16,6 @@ from lookalike.arrays import Array
 from lookalike.descriptors.features import Descriptor
 from lookalike.errors import LARGEST, UnreadableImageError, require_count
 from lookalike.images.box import Box
-from lookalike.images.decode import decode
 from lookalike.images.files import Stamp, claims_to_be_image
 from lookalike.images.miniatures import from_jpeg, to_jpeg
 from lookalike.images.picture import Picture
@@ -24,9 +23,9 @@ from lookalike.results import Entry, Failure
 from lookalike.store import migrations
 from lookalike.store.database import Database, id_list
 from lookalike.store.settings import EVERYTHING, IN_SCOPE, Filter, Scope, Settings
+from lookalike.store.tasks import MOST_FRAMES
 
 FILES = "files LEFT JOIN contents ON contents.id = files.content"
-MOST_FRAMES = 1000
 
 
 class Item(NamedTuple):
@@ -251,6 +250,8 @@ class Catalog:
         """As JPEG. Until an update replaces a lost one, it is made from the file."""
         if jpeg := self.stored_thumbnail(*self.items([item])):
             return jpeg
+        from lookalike.images.decode import decode
+
         for entry in self.entries_of([item])[item]:
             with suppress(UnreadableImageError):
                 return to_jpeg(decode(entry.path, frame=entry.frame or 0).pixels)

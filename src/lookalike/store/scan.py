@@ -6,23 +6,17 @@ The listing goes into temporary tables and is compared there, so memory stays fl
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from lookalike.descriptors.features import Description
 from lookalike.errors import DamagedError
-from lookalike.images.box import Box
-from lookalike.images.decode import READERS_VERSION
 from lookalike.images.files import Stamp, installed_extras
-from lookalike.images.metadata import Metadata
+from lookalike.images.picture import READERS_VERSION, Metadata
 from lookalike.store.catalog import Catalog, Item
 from lookalike.store.settings import Filter, Scope, Settings
+from lookalike.store.tasks import NEVER, THUMBNAIL, Known, Outcome
 
 PAGE = 1000
-NEVER = Stamp(-1, 0, 0)
-"""The stamp of a file that must be tried again."""
-THUMBNAIL = "thumbnail"
 
 FILE = "root INTEGER, path BLOB, size INTEGER, modified INTEGER, changed INTEGER, volume TEXT"
 TEMPORARY_TABLES = {
@@ -44,43 +38,6 @@ INCOMPLETE = (
     "AND CAST(hash || frame AS BLOB) NOT IN (SELECT hash FROM other.thumbnails)",
 )
 """Queries for the contents that lack metadata, a description, tiles or a thumbnail."""
-
-
-@dataclass(frozen=True)
-class Known:
-    """What the catalog holds of a file's content, for as long as the file has this stamp."""
-
-    stamp: Stamp = NEVER
-    digest: bytes = b""
-    parts: frozenset[tuple[int, int, str]] = frozenset()
-    """Frame, tile size, and a descriptor's id or `THUMBNAIL`."""
-    sizes: dict[int, tuple[int, int]] = field(default_factory=dict)
-    """By frame."""
-
-
-@dataclass(frozen=True)
-class View:
-    """A whole frame (``tile`` is 0) or one tile of it, with whatever the catalog lacked."""
-
-    frame: int
-    tile: int
-    box: Box
-    descriptions: list[Description]
-    thumbnail: bytes | None = None
-    tiny_image: bytes | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of one task: a digest, with or without the content read, or a failure."""
-
-    task: int
-    stamp: Stamp = NEVER
-    digest: bytes = b""
-    metadata: Metadata | None = None
-    views: Sequence[View] = ()
-    failure: str | None = None
-    timed_out: bool = False
 
 
 class Scan:

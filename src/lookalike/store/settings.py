@@ -18,7 +18,8 @@ CONDITIONS = {
     "after": f"{TAKEN} >= :after",
     "before": f"{TAKEN} < :before",
     "camera": "instr(lower(camera), lower(:camera))",
-    "suffixes": "EXISTS (SELECT 1 FROM json_each(:suffixes) WHERE path || '' LIKE '%.' || value)",
+    "suffixes": "EXISTS (SELECT 1 FROM json_each(:suffixes) "
+    "WHERE files.path || '' LIKE '%.' || value)",
     "min_size": "EXISTS (SELECT 1 FROM views v WHERE v.content = files.content AND v.tile = 0 "
     "AND min(v.width, v.height) >= :min_size)",
 }

@@ -69,8 +69,9 @@ class VectorIndex:
 
     def vectors(self, views: Array) -> Array:
         """Embedded a chunk at a time, so that memory holds little but the result."""
+        if len(views) <= (step := CHUNK_VECTORS // self.vectors_per_item):
+            return self.embed(views)
         vectors = np.empty((len(views) * self.vectors_per_item, self.dimensions), np.float32)
-        step = CHUNK_VECTORS // self.vectors_per_item
         places = chunks(vectors, step * self.vectors_per_item)
         for some, place in zip(chunks(views, step), places, strict=True):
             place[:] = self.embed(some)

@@ -65,10 +65,12 @@ class Selection:
 
     def gather(self, features: Features, *, normalize: bool = True) -> Array:
         """Shape ``(rows, columns)``, as float32. Each neural group is given length one."""
-        parts = ((features.arrays[s.descriptor][:, s.source], s.group.is_neural) for s in self)
-        return np.concatenate(
-            [unit(p) if neural and normalize else p for p, neural in parts], 1, dtype=np.float32
-        )
+        values = np.empty((len(features), self.spans[-1].columns.stop), np.float32)
+        for group, _, descriptor, source, columns in self:
+            values[:, columns] = features.arrays[descriptor][:, source]
+            if group.is_neural and normalize:
+                values[:, columns] /= lengths(values[:, columns]).clip(1e-12)[:, None]
+        return values
 
     def per_column(self, values: Iterable[float]) -> Array:
         """One value for each group, repeated over its columns."""
@@ -128,8 +130,8 @@ class FeatureScaler:
         """Of the results of `project` and `embed`."""
         return len(self.mean) + self.has_bias
 
-    def transform(self, values: Array) -> Array:
-        values = values - self.mean
+    def transform(self, values: Array, *, in_place: bool = False) -> Array:
+        values = np.subtract(values, self.mean, out=values if in_place else None)
         values *= self.gain
         if self.mixing is not None and (count := len(self.mixing)):
             values[:, -count:] = values[:, -count:] @ self.mixing
@@ -137,11 +139,13 @@ class FeatureScaler:
 
     def project(self, features: Features) -> Array:
         """An affine map, so that the mean of some leaves goes to the mean of their projections."""
-        return self._biased(self.transform(self.selection.gather(features, normalize=False)))
+        return self._biased(
+            self.transform(self.selection.gather(features, normalize=False), in_place=True)
+        )
 
     def embed(self, features: Features) -> Array:
         """Unit vectors of whole images, whose dot product is their similarity."""
-        values = self.transform(self.selection.gather(features))
+        values = self.transform(self.selection.gather(features), in_place=True)
         total = sum(span.weight for span in self.selection)
         for group, weight, *_, columns in self.selection:
             part, length = values[:, columns], (weight / total) ** 0.5
