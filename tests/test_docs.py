@@ -59,6 +59,14 @@ def test_the_python_reference_lists_every_method():
             assert (name, names.replace("options", "**options")) in listed
 
 
+def test_the_names_in_the_architecture_are_in_the_source():
+    source = "".join(path.read_text() for path in CHECKOUT.glob("src/**/*.py"))
+    walks = text_of("architecture.md").partition("## One file")[2].partition("## Decisions")[0]
+    names = re.findall(r"`(?:\w+\.)?(\w+)(?<!jpg)`", walks)
+    assert len(names) > 20
+    assert [n for n in names if not re.search(rf"(def|class) {n}\b|\n{n} = ", source)] == []
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):

@@ -138,6 +138,16 @@ def test_the_next_page_of_a_form_does_not_get_it_with_the_name(collection, folde
     )
 
 
+def test_a_product_in_another_colour_does_not_get_it_with_the_name(collection, folder):
+    for colour in "red", "blue":
+        shot = Image.new("RGB", (300, 300), "white")
+        ImageDraw.Draw(shot).ellipse((60, 40, 240, 260), colour)
+        shot.save(folder / "shot.png")
+        collection.update()
+        collection.label(colour, folder / "shot.png")
+    assert [collection.labels(name)[0].orphaned for name in ("red", "blue")] == [True, False]
+
+
 def test_it_shows_under_every_path_and_says_which_are_offline(
     lookalike, collection, folder, tmp_path
 ):

@@ -14,6 +14,8 @@ TINY_SIDE = 16
 # difference stays under this. Looser keeps labels through heavier edits, and lets them pass to a
 # look-alike, such as the next page of a form.
 LEAST_CORRELATION, MOST_DIFFERENCE = 0.8, 2
+# A picture whose chroma varies by more levels than this must have the original's hues.
+GREY = 3
 
 
 def to_jpeg(pixels: Pixels, quality: int = QUALITY) -> bytes:
@@ -39,7 +41,7 @@ def orientations(plane: Array) -> list[Array]:
 
 
 def is_retouched(before: Pixels, after: Pixels) -> bool:
-    """Whether ``after`` is ``before`` at another size or quality, or in other tones and colours.
+    """Whether ``after`` is ``before`` at another size or quality, or in other tones.
 
     The change of tone is fitted by least squares, and the largest local residual decides.
     """
@@ -53,7 +55,9 @@ def is_retouched(before: Pixels, after: Pixels) -> bool:
         unit(np.ravel([cv2.Sobel(g, -1, 1, 0), cv2.Sobel(g, -1, 0, 1)]))
         for g in (to_grey(old), grey)
     ]
-    if edges[0] @ edges[1] < LEAST_CORRELATION:
+    chroma = [(p - p.mean(axis=(0, 1))) @ (np.eye(3, dtype="f4") - 1 / 3) for p in (old, new)]
+    is_recolored = chroma[1].std() > GREY and np.vdot(*(unit(c.ravel()) for c in chroma)) < 0.5
+    if is_recolored or edges[0] @ edges[1] < LEAST_CORRELATION:
         return False
     terms = np.polynomial.chebyshev.chebvander(old.reshape(-1, 3) / 128 - 1, 4)
     terms = terms.reshape(grey.size, -1)

@@ -6,6 +6,9 @@ item, to which the label passes only if the pixels show that it is the same pict
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from lookalike.images.miniatures import as_planes, from_jpeg, is_retouched, orientations
 from lookalike.store.catalog import Catalog
@@ -18,47 +21,53 @@ def follow_labels(store: LabelStore, catalog: Catalog, scan: Scan) -> None:
     with store.database.transaction():
         if not (labels := store.all()):
             return
-        files, settled = catalog.entries_of(label.view for label in labels), catalog.settled or 0
-        overwritten, arrivals = scan.overwritten(), scan.arrivals()
-        absent = [e for e in labels if all(entry.offline for entry in files[e.view])]
-        twins, verdicts = _twins(absent, catalog), {label.key: label.positive for label in labels}
-
-        def candidates(label: StoredLabel) -> Iterator[tuple[StoredLabel, bool]]:
-            """The label on each item that may be its picture, and whether that may be an edit."""
-            paths = {entry.path for entry in files[label.view]}
-            for path in {label.path, *overwritten.get(label.item.digest, [])} - paths:
-                if view := catalog.find_at(path, label.item.frame):
-                    # If either picture came from another path, a file has only taken a name.
-                    may_be_edit = view > settled and label.item.digest not in arrivals
-                    yield label.on(view, path, catalog), may_be_edit
-            for view in twins.get(label.key, []):
-                if not label.view or view > settled:
-                    for entry in catalog.entries_of([view])[view][:1]:
-                        yield label.on(view, entry.path, catalog), not label.view and view > settled
-
-        add, remove = [], []
+        files = catalog.entries_of(label.view for label in labels)
+        absent = [label for label in labels if all(entry.offline for entry in files[label.view])]
+        changes = _Changes(catalog, scan, absent)
+        verdicts, add, remove = {label.key: label.positive for label in labels}, [], []
         for label in labels:
             paths = [entry.path for entry in files[label.view]]
-            if paths and (label.path not in paths or not label.pixel_hash or not label.tiny_image):
-                add.append(
-                    label.on(label.view, label.path if label.path in paths else paths[0], catalog)
-                )
-            for other, may_be_edit in candidates(label):
-                if other.view != label.view and _is_same_picture(
-                    label, other, may_be_edit, catalog
-                ):
-                    if label.box and label.size[0]:
-                        scales = (
-                            new / old for new, old in zip(other.size, label.size, strict=True)
-                        )
-                        other = replace(other, box=label.box.scaled(*scales))
-                    add += [] if other.key in verdicts else [other]
-                    if (
-                        verdicts.setdefault(other.key, label.positive) == label.positive
-                        and not paths
-                    ):
-                        remove.append(label)
+            path = label.path if label.path in paths or not paths else paths[0]
+            if paths and not (path == label.path and label.pixel_hash and label.tiny_image):
+                add.append(label.on(label.view, path, catalog))
+            for edited in changes.edited_labels(label, paths):
+                if edited.key not in verdicts:  # A label of its own prevails.
+                    verdicts[edited.key] = label.positive
+                    add.append(edited)
+                if not paths and verdicts[edited.key] == label.positive:
+                    remove.append(label)
         store.change(add=add, remove=remove)
+
+
+class _Changes:
+    """What an update found that may be a labelled picture in other bytes."""
+
+    def __init__(self, catalog: Catalog, scan: Scan, absent: list[StoredLabel]) -> None:
+        self._catalog, self._settled = catalog, catalog.settled or 0
+        self._overwritten, self._arrivals = scan.overwritten(), scan.arrivals()
+        self._twins = _twins(absent, catalog)
+
+    def edited_labels(self, label: StoredLabel, paths: list[Path]) -> Iterator[StoredLabel]:
+        """The label on each other item that is its picture. ``paths`` still hold its own item."""
+        for view, path, may_be_edit in self._candidates(label, paths):
+            other = label.on(view, path, self._catalog)
+            if view != label.view and _is_same_picture(label, other, may_be_edit, self._catalog):
+                if label.box and label.size[0]:
+                    across, down = np.divide(other.size, label.size).tolist()
+                    other = replace(other, box=label.box.scaled(across, down))
+                yield other
+
+    def _candidates(
+        self, label: StoredLabel, paths: list[Path]
+    ) -> Iterator[tuple[int, Path, bool]]:
+        for path in {label.path, *self._overwritten.get(label.item.digest, [])} - {*paths}:
+            if view := self._catalog.find_at(path, label.item.frame):
+                # If either picture came from another path, a file has only taken a name.
+                yield view, path, view > self._settled and label.item.digest not in self._arrivals
+        for view in self._twins.get(label.key, []):
+            if not paths or view > self._settled:
+                for entry in self._catalog.entries_of([view])[view][:1]:
+                    yield view, entry.path, not paths and view > self._settled
 
 
 def _twins(labels: list[StoredLabel], catalog: Catalog) -> dict[object, list[int]]:

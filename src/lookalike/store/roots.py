@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,7 +72,12 @@ def commit(location: Location, settings: Settings) -> Settings:
             other.catalog.database.delete()
             (other.folder / ROOTS).unlink()
     for other in others:
-        shutil.rmtree(other.folder, ignore_errors=True)
+        other.labels.database.delete()
+        shutil.rmtree(other.derived, ignore_errors=True)
+        with suppress(OSError):  # The folder stays if it has backups, or a file of the user's.
+            for path in [other.categories, *other.folder.glob("*.lock")]:
+                path.unlink(missing_ok=True)
+            other.folder.rmdir()
     return settings
 
 
