@@ -82,6 +82,7 @@ def lock(path: Path, seconds: float = -1) -> Any:
     from filelock import FileLock  # Most workers and many commands take no lock.
 
     make_folder(path.parent)
+    make_private(path)
     return FileLock(path, seconds, PRIVATE_FILE)
 
 
