@@ -1,22 +1,70 @@
-"""What one server serves, and the only way from a request's ids to files."""
+"""What one server serves: the collection, its background update, and files by id."""
 
 import os
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Depends, Request
 
 from lookalike.collection import Collection
-from lookalike.errors import LookalikeError, UsageError
-from lookalike.progress import Progress
+from lookalike.errors import BusyError, LookalikeError, UsageError
+from lookalike.progress import DESCRIBING, LISTING, WAITING, Progress
 from lookalike.results import Entry
 from lookalike.search.examples import Region
-from lookalike.web.indexer import Indexer
-from lookalike.web.schemas import Example
+from lookalike.web.schemas import Example, Indexing, Report
 from lookalike.web.uploads import Upload, Uploads
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Indexer:
+    def __init__(self, collection: Collection, stopping: threading.Event) -> None:
+        self.state = Indexing(running=False)
+        self._collection = collection
+        self._lock, self._stopping = threading.Lock(), stopping
+        self._thread: threading.Thread | None = None
+
+    def start(self, **options: Any) -> None:
+        with self._lock:
+            if self.state.running:
+                raise BusyError("The index is being updated; try again when that has finished.")
+            self.state = Indexing(running=True)
+            self._thread = threading.Thread(target=self._update, kwargs=options, daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        """What has been indexed so far is kept."""
+        self._stopping.set()
+        if self._thread:
+            self._thread.join()
+
+    def _update(self, **options: Any) -> None:
+        outcome = Indexing(running=False, error="Indexing stopped; the terminal says why.")
+        try:
+            with suppress(_Stopped):
+                report = self._collection.update(wait=True, progress=self._note, **options)
+                outcome = Indexing(
+                    running=False,
+                    report=Report(**report.as_json() | {"failed": len(report.failed)}),
+                )
+        except LookalikeError as error:
+            outcome = Indexing(running=False, error=str(error))
+        finally:
+            self.state = outcome
+
+    def _note(self, progress: Progress) -> None:
+        if self._stopping.is_set():
+            raise _Stopped
+        if progress.stage in (WAITING, LISTING, DESCRIBING):
+            self.state = Indexing(running=True, done=progress.done, total=progress.total)
+        else:
+            self.state = Indexing(running=True, total=0)
 
 
 class NotFoundError(LookalikeError):
