@@ -187,6 +187,8 @@ class Report(Result):
     offline: int
     unchanged: int
     failed: list[Failure]
+    skipped: dict[str, int]
+    """By suffix, the files that were not taken for images."""
 
     @property
     def has_changes(self) -> bool:

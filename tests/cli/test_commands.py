@@ -27,6 +27,7 @@ def test_json_values_have_the_documented_shape(lookalike, folder):
         **dict.fromkeys(["changed", "moved", "removed", "offline", "unchanged"], 0),
         "added": 5,
         "failed": [],
+        "skipped": {},
     }
     assert lookalike.json("locate", ".", "coffee.jpg@10,20,200,100", cwd=folder) == [
         {"path": f"{folder}/coffee.jpg", "score": 1, "box": [10, 20, 200, 100], "offline": False}

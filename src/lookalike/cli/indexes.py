@@ -8,7 +8,7 @@ import click
 from click import option
 
 from lookalike.cli import options as o
-from lookalike.cli.opening import Target, name_failures, summary
+from lookalike.cli.opening import Target, name_failures, name_skipped, summary
 from lookalike.cli.output import note, print_json, progress_bar
 from lookalike.collection import Collection
 from lookalike.images.files import printable
@@ -41,6 +41,7 @@ def index(
             print(summary(report))
         sys.stdout.flush()
         name_failures(report)
+        name_skipped(report)
 
     collection = Collection(folder, index=index, model=model)
     options["exclude"] = options["exclude"] or None

@@ -11,7 +11,7 @@ from lookalike.images.files import printable
 from lookalike.results import Report
 from lookalike.search.examples import Image
 
-NAMED_FAILURES = 10
+NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,21 @@ class Target:
 def _mention(report: Report) -> None:
     if report.has_changes or not report.unchanged:
         note(summary(report))
-        name_failures(report, NAMED_FAILURES)
+        name_failures(report, NAMED)
+        name_skipped(report)
     elif report.failed:
         note(f"{count(len(report.failed), 'file')} cannot be read; lookalike index names them.")
 
 
 def summary(report: Report) -> str:
-    counts = {**vars(report), "failed": len(report.failed)}
+    counts = {**vars(report), "failed": len(report.failed), "skipped": 0}
     return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No images found"
+
+
+def name_skipped(report: Report) -> None:
+    if kinds := [f"{n:,} .{printable(ending)}" for ending, n in report.skipped.items()]:
+        more = ", and others" * (len(kinds) > NAMED)
+        note(f"Skipped, not being images: {', '.join(kinds[:NAMED])}{more}.")
 
 
 def name_failures(report: Report, most: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Wide-gamut and HDR colour as AVIF and HEIC declare it: by ITU-T H.273 codes, not by a profile."""
+"""Colour that is declared without a profile: by ITU-T H.273 codes in AVIF and HEIC, or a gamma."""
 
 import re
 from dataclasses import dataclass
@@ -18,8 +18,9 @@ TO_SRGB = {
 
 @dataclass(frozen=True)
 class ColorCodes:
-    primaries: int
-    transfer: int
+    primaries: int = 1
+    transfer: int = 13
+    gamma: float = 0
 
     @classmethod
     def find(cls, header: bytes) -> "ColorCodes | None":
@@ -40,6 +41,8 @@ class ColorCodes:
 
     def _light(self, signal: Array) -> Array:
         """Linear light, where 1 is the white of paper."""
+        if self.gamma:
+            return signal ** (1 / self.gamma)
         if self.transfer == PQ:
             power = signal ** (32 / 2523)
             ratio = (power - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * power)

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from lookalike.errors import TransientError, UnreadableImageError, UsageError, is_out_of_memory
-from lookalike.images import formats, jpeg_xl, metadata, pillow, srgb
+from lookalike.images import dicom, formats, jpeg_xl, metadata, pillow, srgb, tiff
 from lookalike.images.files import RAW_SUFFIXES, open_file, printable, suffix
-from lookalike.images.finishing import TOO_LARGE, finish
+from lookalike.images.finishing import DAMAGED, TOO_LARGE, finish
 from lookalike.images.picture import WORKING_AREA, Metadata, Picture, Source
 from lookalike.system import absolute
 
@@ -94,29 +94,11 @@ class ImageFile:
                 raise TransientError("there is not enough memory to decode it") from None
             if isinstance(error, OSError) and error.errno:
                 raise  # The disk's fault, not the file's.
-            raise UnreadableImageError(f"{formats.DAMAGED} ({error})") from error
+            raise UnreadableImageError(f"{DAMAGED} ({error})") from error
 
 
 def _is_raw(head: bytes, name: str) -> bool:
     return suffix(name) in RAW_SUFFIXES and not head.startswith((b"\xff\xd8", b"\x89PNG"))
-
-
-def _read_raw(file: BinaryIO, area: int | None, _: int) -> Picture:
-    image, size = formats.read_raw(file, area)
-    pillow.draft(image, area)
-    return Picture(finish(image, image.size, area).pixels, *size)
-
-
-def _read_tiff(file: BinaryIO, area: int | None, frame: int) -> Picture:
-    page = metadata.tiff_pages(file)[frame] if frame else 0
-    try:
-        return pillow.read(file, area, page)
-    except (OSError, ValueError) as error:
-        if metadata.is_dng(file):
-            return _read_raw(file, area, frame)
-        if "truncated" in str(error):
-            raise
-    return formats.read_scientific_tiff(file, area, page)
 
 
 def _read_bmp(file: BinaryIO, area: int | None, _: int) -> Picture:
@@ -129,10 +111,10 @@ def _read_bmp(file: BinaryIO, area: int | None, _: int) -> Picture:
 
 
 READERS = (
-    Reader(lambda head, _: head[128:132] == b"DICM", formats.read_dicom, metadata.from_dicom),
+    Reader(dicom.accepts, dicom.read, metadata.from_dicom),
     Reader(lambda head, _: head.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")), jpeg_xl.read),
-    Reader(_is_raw, _read_raw, metadata.from_raw),
-    Reader(lambda head, _: head.startswith(TIFF), _read_tiff, metadata.from_tiff),
+    Reader(_is_raw, formats.read_raw, metadata.from_raw),
+    Reader(lambda head, _: head.startswith(TIFF), tiff.read, metadata.from_tiff),
     Reader(lambda head, _: head.startswith(b"BM"), _read_bmp),
     Reader(lambda *_: True, pillow.read),
 )

@@ -1,6 +1,7 @@
 """Files: what their names say, opening them, and telling one from another."""
 
 import os
+import re
 import stat
 from importlib.util import find_spec
 from typing import BinaryIO, NamedTuple
@@ -18,6 +19,17 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     "apng avif avifs bmp dcm dicom gif heic heif hif ima j2k jfif jp2 jpe jpeg jpg jxl mpo "
     "pbm pgm png pnm ppm psd tif tiff webp".split()
 )
+# What downloads are called: a.jpg?w=640, b.jpg_large, or the name of the script that served them.
+DOWNLOAD = re.compile(
+    rf"(?i)\.(({'|'.join(sorted(IMAGE_SUFFIXES))})[?&_:;@!%~ -]|(php|aspx?|ashx|jsp|cgi)($|\?))"
+)
+# Folders in which photo libraries keep previews: Apple Photos, iPhoto, Lightroom and Capture One.
+PREVIEWS = re.compile(
+    r"(?i)(\.(photos?library|aplibrary)/(?!(originals|masters)/)[^/]+|\.lrdata"
+    r"|(\.cocatalog|/CaptureOne)/Cache)/$"
+)
+# What marks a placeholder: Windows's offline and recall attributes, and macOS's dataless flag.
+IN_CLOUD_ATTRIBUTES, IN_CLOUD_FLAGS = 0x1000 | 0x40000 | 0x400000, 0x40000000
 # Thumbnail caches and bins that operating systems and NAS boxes leave among the user's files.
 SYSTEM_FOLDERS = frozenset(
     {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "recycler", "recycled"}
@@ -43,7 +55,7 @@ def claims_to_be_image(name: str) -> bool:
 def may_be_image(name: str) -> bool:
     """Also true without a suffix, or with a number for one, as scanners name DICOM files."""
     ending = suffix(name)
-    return ending in IMAGE_SUFFIXES or not ending or ending.isdigit()
+    return ending in IMAGE_SUFFIXES or not ending or ending.isdigit() or bool(DOWNLOAD.search(name))
 
 
 def installed_extras() -> str:
@@ -73,9 +85,17 @@ class Stamp(NamedTuple):
         return cls(status.st_size, modified, status.st_ctime_ns * (os.name != "nt"))
 
 
+def is_in_cloud(status: os.stat_result) -> bool:
+    """Opening such a file would download it."""
+    attributes, flags = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+    return bool(attributes & IN_CLOUD_ATTRIBUTES or flags & IN_CLOUD_FLAGS)
+
+
 def open_file(path: PathLike) -> BinaryIO:
     """Open a regular file. A pipe or a device could block for ever."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
+    if is_in_cloud(status := os.stat(path)):
+        raise UnreadableImageError("it is in the cloud, and not on this machine")
+    if not stat.S_ISREG(status.st_mode):
         raise UnreadableImageError("it is not a regular file")
     return open(path, "rb")
 

@@ -17,6 +17,10 @@ MAX_PIXELS = 256_000_000
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 # Decodes above this size take turns across all workers. Lower saves memory and idles more cores.
 SHARED_PIXELS = 32_000_000
+DAMAGED = "the file is damaged or cut short"
+# A decoder may hand over this share of the width that was asked for, if that is cheaper. It is low
+# enough for the preview in a phone's HEIC file, which decodes fifty times faster than the image.
+DRAFT_SLACK = 0.8
 ORIENTATION = 0x0112
 # For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
 UPRIGHT = {
@@ -43,6 +47,15 @@ def room_for(width: int, height: int) -> Iterator[None]:
         return
     with lock(cache_folder() / "large-image.lock"):
         yield
+
+
+def least_size(image: Image.Image, area: int | None) -> tuple[int, int]:
+    return fitted_size(*image.size, round(area * DRAFT_SLACK**2)) if area else image.size
+
+
+def draft(image: Image.Image, area: int | None) -> bool:
+    """Ask the decoder to reduce the image as it reads."""
+    return bool(area) and image.draft(None, least_size(image, area)) is not None
 
 
 def finish(

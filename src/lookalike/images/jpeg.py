@@ -1,12 +1,15 @@
 """The fast path for ordinary JPEG files, which are most of most collections."""
 
 import re
+from contextlib import suppress
 
 import simplejpeg
 
 from lookalike.arrays import Pixels
+from lookalike.errors import UnreadableImageError
 
 START_OF_SCAN, END_OF_IMAGE = 0xDA, 0xD9
+END, ZEROS = b"\xff\xd9", bytes(1024)
 # Inside a scan, 0xFF is followed by zero or a restart marker. Anything else begins a new segment.
 MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 # An eighth of the size shows each block's mean alone. The lowest frequencies are kept as well,
@@ -19,17 +22,20 @@ def read_jpeg(
 ) -> Pixels:
     """Decode at the smallest of 1, 1/2, 1/4 and 1/8 that gives ``least`` pixels each way.
 
-    Raises ValueError on any irregularity, even one that a lenient decoder would pass over.
+    Raises ValueError on any irregularity but a missing end, which Pillow may then pass over.
     """
     factor = next(
         f for f in (8, 4, 2, 1) if f == 1 or min(size[0] / least[0], size[1] / least[1]) >= f
     )
-    if progressive and factor == 8:
-        data = _without_fine_scans(data)
     width, height = (-(-side // factor) for side in size)
-    if factor == 1:
-        return simplejpeg.decode_jpeg(data, strict=True)
-    return simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)
+    smallest = {"min_width": width, "min_height": height} if factor > 1 else {}
+    with suppress(ValueError):
+        coarse = _without_fine_scans(data) if progressive and factor == 8 else data
+        return simplejpeg.decode_jpeg(coarse, **smallest, strict=True)
+    # Zeros are valid entropy codes, so a lenient decoder would make up the rest of the picture.
+    if (body := data.removesuffix(END)).endswith(ZEROS) and not body.rstrip(b"\0").endswith(END):
+        raise UnreadableImageError("the file is damaged: its end has been overwritten with zeros")
+    return simplejpeg.decode_jpeg(data + END, **smallest, strict=True)  # It may lack nothing else.
 
 
 def _without_fine_scans(data: bytes) -> bytes:

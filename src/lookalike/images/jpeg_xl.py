@@ -8,8 +8,8 @@ import numpy as np
 
 from lookalike.errors import UnreadableImageError
 from lookalike.images import pillow
-from lookalike.images.finishing import check_size, finish, room_for
-from lookalike.images.formats import DAMAGED, import_extra
+from lookalike.images.finishing import DAMAGED, check_size, finish, room_for
+from lookalike.images.formats import import_extra
 from lookalike.images.picture import Picture
 from lookalike.images.srgb import from_samples
 

@@ -2,75 +2,57 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import BinaryIO
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from lookalike.images import formats, pillow
+from lookalike.images import dicom, pillow, tiff
 from lookalike.images.picture import Metadata
-
-# Bits of a TIFF directory's NewSubfileType: a reduced copy of a page, and a transparency mask.
-NOT_A_PAGE = 0b101
 
 
 def from_header(file: BinaryIO) -> Metadata:
-    exif = Image.Exif()
-    exif.load(pillow.open_image(file).info.get("exif", b""))
-    return _from_exif(exif)
+    image, exif = pillow.open_image(file), Image.Exif()
+    exif.load(image.info.get("exif", b""))
+    return replace(_from_exif(exif), was_misread=bool(pillow.gamma_of(image)))
 
 
 def from_raw(file: BinaryIO) -> Metadata:
     """Most RAW formats are TIFF files."""
-    return _from_exif(_first_directory(file))
+    file.seek(0)
+    exif = Image.Exif()
+    exif.load_from_fp(file)
+    return _from_exif(exif)
 
 
 def from_tiff(file: BinaryIO) -> Metadata:
-    return _from_exif(_first_directory(file), 1 if is_dng(file) else len(tiff_pages(file)))
+    pages, found = tiff.pages(file), Metadata()
+    with suppress(Exception):  # Its pages count even if its EXIF is damaged.
+        found = from_raw(file)
+    if Base.DNGVersion in (tags := pages[0][1]):
+        return found
+    is_float = 3 in tags.get(Base.SampleFormat, ())
+    return replace(
+        found, frames=len(pages), was_misread=bool(pages[0][0]) or is_float or tiff.is_unusual(tags)
+    )
 
 
 def from_dicom(file: BinaryIO) -> Metadata:
-    header = formats.import_extra("pydicom", "DICOM", "dicom").dcmread(
-        file, stop_before_pixels=True
-    )
+    header = dicom.read_header(file)
     moments = (
         _iso(f"{header.get(f'{event}Date')} {header.get(f'{event}Time') or ''}")
         for event in ("Acquisition", "Content", "Study")
     )
     device = _joined(header.get("Manufacturer"), header.get("ManufacturerModelName"))
-    return Metadata(
-        1, next(filter(None, moments), None), device, _joined(header.get("SOPInstanceUID"))
-    )
+    taken, instance = next(filter(None, moments), None), _joined(header.get("SOPInstanceUID"))
+    return Metadata(1, taken, device, instance, was_misread="PixelPaddingValue" in header)
 
 
-def is_dng(file: BinaryIO) -> bool:
-    return Base.DNGVersion in _first_directory(file)
-
-
-def tiff_pages(file: BinaryIO) -> list[int]:
-    """The directories that are pages, and not pyramid levels, thumbnails or masks."""
-    file.seek(0)
-    head = file.read(16)
-    tags = TiffImagePlugin.ImageFileDirectory_v2(head if head[2] == 43 else head[:8])
-    kinds: dict[int, int] = {}
-    while tags.next and tags.next not in kinds:
-        file.seek(offset := tags.next)
-        tags.load(file)
-        kinds[offset] = tags.get(Base.NewSubfileType, 0)
-    return [n for n, kind in enumerate(kinds.values()) if not n or not kind & NOT_A_PAGE]
-
-
-def _first_directory(file: BinaryIO) -> Image.Exif:
-    file.seek(0)
-    exif = Image.Exif()
-    exif.load_from_fp(file)
-    return exif
-
-
-def _from_exif(exif: Image.Exif, frames: int = 1) -> Metadata:
+def _from_exif(exif: Image.Exif) -> Metadata:
     taken = _iso(str(exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal)))
-    return Metadata(frames, taken, _joined(exif.get(Base.Make), exif.get(Base.Model)))
+    return Metadata(1, taken, _joined(exif.get(Base.Make), exif.get(Base.Model)))
 
 
 def _iso(moment: str) -> str | None:

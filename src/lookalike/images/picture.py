@@ -36,6 +36,8 @@ class Metadata:
     camera: str | None = None
     instance: str | None = None
     """A DICOM file's SOPInstanceUID."""
+    was_misread: bool = False
+    """Whether readers older than `READERS_VERSION` may have given other pixels."""
 
 
 @dataclass(frozen=True)

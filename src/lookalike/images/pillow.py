@@ -4,33 +4,36 @@ from contextlib import suppress
 from importlib import import_module
 from typing import BinaryIO
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from lookalike.errors import UnreadableImageError
-from lookalike.images import formats, srgb
+from lookalike.images import srgb
 from lookalike.images.color_codes import ColorCodes
 from lookalike.images.finishing import (
+    DAMAGED,
     MAX_PIXELS,
     check_size,
+    draft,
     finish,
+    least_size,
     room_for,
     upright,
     with_metadata,
 )
 from lookalike.images.jpeg import read_jpeg
-from lookalike.images.picture import Picture, fitted_size, shrink
+from lookalike.images.picture import Picture, shrink
 
 # Pillow is told which decoders it may use. Some of its others start a program, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "PSD")
 CODECS = {b"WEBP": "PIL._webp", b"avif": "PIL._avif"}
-# A decoder may hand over this share of the width that was asked for, if that is cheaper. It is low
-# enough for the preview in a phone's HEIC file, which decodes fifty times faster than the image.
-DRAFT_SLACK = 0.8
-DNG_VERSION, BITS_PER_SAMPLE, COMPRESSION, PLANAR_CONFIGURATION = 50706, 258, 259, 284
+BITS_PER_SAMPLE, COMPRESSION, PLANAR_CONFIGURATION = 258, 259, 284
 
 # Pillow's own limit would refuse the photos of 200 MP cameras.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Editors keep their history in a PNG file's XMP, which outgrows Pillow's limit of 1 MB.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
 
 
 def open_image(file: BinaryIO) -> Image.Image:
@@ -57,13 +60,12 @@ def read(file: BinaryIO, area: int | None, page: int = 0) -> Picture:
     if page:
         image.seek(page)
     tags = getattr(image, "tag_v2", {})
-    if DNG_VERSION in tags:
-        raise ValueError("Pillow would read only the thumbnail of a DNG file")
     size = image.size
     check_size(*size)
     if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
         with suppress(ValueError):  # Pillow is more forgiving, and has the last word.
             return _read_jpeg(file, image, area)
+    codes = codes or gamma_of(image)
     drafted = draft(image, area)
     with room_for(*image.size):
         image.load()
@@ -75,7 +77,7 @@ def read(file: BinaryIO, area: int | None, page: int = 0) -> Picture:
                 raise ValueError("Pillow and OpenCV would mix the planes or pages up")
             if is_lost:
                 file.seek(0)
-                image = with_metadata(formats.read_deep_color(file), image)
+                image = with_metadata(_read_deep_color(file), image)
         return finish(image, size if drafted else image.size, area, codes)
 
 
@@ -84,7 +86,7 @@ def _read_jpeg(file: BinaryIO, header: Image.Image, area: int | None) -> Picture
     with room_for(*header.size if progressive or not area else (0, 0)):
         file.seek(0)
         pixels = read_jpeg(
-            file.read(), header.size, _least_size(header, area), progressive=progressive
+            file.read(), header.size, least_size(header, area), progressive=progressive
         )
     pixels = shrink(pixels, area)
     if profile := header.info.get("icc_profile"):
@@ -93,13 +95,18 @@ def _read_jpeg(file: BinaryIO, header: Image.Image, area: int | None) -> Picture
     return upright(pixels, header, header.size)
 
 
-def _least_size(image: Image.Image, area: int | None) -> tuple[int, int]:
-    return fitted_size(*image.size, round(area * DRAFT_SLACK**2)) if area else image.size
+def gamma_of(image: Image.Image) -> ColorCodes | None:
+    """A PNG file's gAMA chunk, unless it is overruled or amounts to sRGB."""
+    gamma = 0 if {"srgb", "icc_profile"} & image.info.keys() else image.info.get("gamma", 0)
+    return ColorCodes(gamma=gamma) if 0.1 < gamma < 10 and abs(gamma * 2.2 - 1) > 0.05 else None
 
 
-def draft(image: Image.Image, area: int | None) -> bool:
-    """Ask the decoder to reduce the image as it reads."""
-    return bool(area) and image.draft(None, _least_size(image, area)) is not None
+def _read_deep_color(file: BinaryIO) -> Image.Image:
+    """16-bit colour PNG or TIFF, of which Pillow keeps only the high byte."""
+    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise UnreadableImageError(DAMAGED)
+    return srgb.from_samples(samples[..., [2, 1, 0, 3][: samples.shape[2]]])
 
 
 def _lost_detail(image: Image.Image) -> bool:

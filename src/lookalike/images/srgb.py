@@ -14,18 +14,27 @@ from lookalike.images.color_codes import ColorCodes
 # those that span more than the second are left alone. Between the two the stretch fades out, so
 # that similar scans never fall on opposite sides of a threshold.
 FULL_STRETCH_SPAN, NO_STRETCH_SPAN = 1 / 32, 1 / 8
+# Rasters mark missing data with the largest floats, often without saying so.
+NO_DATA_FLOAT = np.float32(1e30)
 # Transparent pixels become white, unless the visible ones are so light that they would vanish.
 LIGHT_ARTWORK = 230
 DARK_BACKDROP = 64
 
 
-def from_samples(samples: Array, *, has_alpha: bool | None = None) -> Image.Image:
-    """An 8-bit image from grey or RGB samples of any numeric type, with or without alpha."""
+def from_samples(
+    samples: Array, *, has_alpha: bool | None = None, no_data: Array | None = None
+) -> Image.Image:
+    """An 8-bit image from grey or RGB samples of any numeric type, with or without alpha.
+
+    Deep samples under the mask ``no_data`` become black, and the rest fill the range.
+    """
     samples = np.atleast_3d(samples)
     if has_alpha is None:
         has_alpha = samples.shape[2] in (2, 4)
     colors = 3 if samples.shape[2] >= 3 else 1
-    planes = [_to_8_bits(samples[..., :colors])]
+    if no_data is not None and samples.dtype != np.uint8:
+        samples = np.where(np.atleast_3d(no_data), np.float32("nan"), samples)
+    planes = [_to_8_bits(samples[..., :colors], is_measured=no_data is not None)]
     if has_alpha:
         alpha = samples[..., colors : colors + 1]
         opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
@@ -34,12 +43,12 @@ def from_samples(samples: Array, *, has_alpha: bool | None = None) -> Image.Imag
     return Image.fromarray(joined[..., 0] if joined.shape[2] == 1 else joined)
 
 
-def _to_8_bits(samples: Array) -> Array:
+def _to_8_bits(samples: Array, *, is_measured: bool) -> Array:
     if samples.dtype == np.uint8:
         return samples
-    finite = samples[np.isfinite(samples)] if samples.dtype.kind == "f" else samples
+    finite = samples[np.abs(samples) < NO_DATA_FLOAT] if samples.dtype.kind == "f" else samples
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
-    if low < 0:
+    if low < 0 or is_measured:
         return _rescale(samples, low, high)
     # The range in use: 0 to 1, or the even number of bits that holds the highest sample.
     bits = 2 * math.ceil(math.log2(high + 1) / 2)

@@ -5,13 +5,14 @@ A glob fits a name or a path under a root; one that starts with ``/`` fits only 
 
 import glob
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from itertools import accumulate
 from pathlib import Path
 
-from lookalike.images.files import Stamp, is_skipped, may_be_image
+from lookalike.images.files import PREVIEWS, Stamp, is_in_cloud, is_skipped, may_be_image, suffix
 from lookalike.system import canonical, volume_of
 
 
@@ -28,7 +29,9 @@ class Walk:
     avoid: Sequence[Path] = ()
     """Folders to stay out of: the index itself, and the collection's other roots."""
     unreachable: list[str] = field(default_factory=list, init=False)
-    """Folders that could not be listed, and links that lead nowhere."""
+    """Folders that could not be listed, links that lead nowhere, and files in the cloud."""
+    skipped: Counter[str] = field(default_factory=Counter, init=False)
+    """How many files of each suffix were taken for something else than images."""
 
     def files(self, start: str = "") -> Iterator[tuple[str, Stamp, str]]:
         """Each file's path, stamp and volume."""
@@ -36,7 +39,7 @@ class Walk:
         pending = [(start, os.path.realpath(self.root / start))]
         while pending:
             folder, real = pending.pop()
-            if real in visited:
+            if real in visited or (folder and PREVIEWS.search(Path(real).as_posix() + "/")):
                 continue
             visited.add(real)
             try:
@@ -48,12 +51,18 @@ class Walk:
                 continue
             for entry in entries:
                 path = folder + entry.name
+                if entry.name.startswith(".") and entry.name.endswith(".icloud"):
+                    self.unreachable.append(folder + entry.name[1:].removesuffix(".icloud"))
                 if is_skipped(entry.name) or (self.exclude and matches(self.exclude, path)):
                     continue
                 try:
                     if entry.is_file():
-                        if may_be_image(entry.name):
-                            yield path, Stamp.of(entry.stat()), volume
+                        if not may_be_image(entry.name):
+                            self.skipped[suffix(entry.name)] += 1
+                        elif is_in_cloud(status := entry.stat()):
+                            self.unreachable.append(path)
+                        else:
+                            yield path, Stamp.of(status), volume
                     elif entry.is_symlink():
                         pending += self._follow(entry.path, path)
                     elif entry.is_dir():

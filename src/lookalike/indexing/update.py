@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -86,7 +87,10 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     images, offline = catalog.counts(Filter(scope))
     changed = redescribed + scan.redescribed()
     unchanged = max(0, images - offline - added - changed - moved)
-    return Report(added, changed, moved, removed, offline, unchanged, catalog.failures(scope))
+    skipped = dict(sum((walk.skipped for _, walk in walks), Counter[str]()).most_common())
+    return Report(
+        added, changed, moved, removed, offline, unchanged, catalog.failures(scope), skipped
+    )
 
 
 def _executor(options: Options, settings: Settings) -> Executor:

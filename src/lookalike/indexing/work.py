@@ -42,10 +42,13 @@ def _read(file: BinaryIO, task: Task, stamp: Stamp) -> Outcome:
     if stamp.size <= IN_MEMORY_BYTES and not known.digest:
         file = io.BytesIO(file.read(stamp.size))
     views: list[View] = []
-    frame, failure = 0, None
+    frame, failure, is_correction = 0, None, False
     try:
         image = ImageFile(file, task.path)
         metadata = image.inspect()
+        if metadata.was_misread and known.old_tiny_image:
+            is_correction = tiny_image(image.decode(WORKING_AREA).pixels) != known.old_tiny_image
+            known = Known(stamp, known.digest) if is_correction else known
         for frame in range(min(metadata.frames, MOST_FRAMES)):
             views += _views(image, frame, task.describer.descriptors, task.tile, known)
         if metadata.frames > MOST_FRAMES:
@@ -56,7 +59,8 @@ def _read(file: BinaryIO, task: Task, stamp: Stamp) -> Outcome:
         if not frame:
             return Outcome(task.id, stamp, failure=str(error))
         failure = f"it is indexed up to page {frame + 1}, where {error}"
-    return Outcome(task.id, stamp, known.digest or digest_of(file), metadata, views, failure)
+    digest = known.digest or digest_of(file)
+    return Outcome(task.id, stamp, digest, metadata, views, failure, is_correction=is_correction)
 
 
 def _views(

@@ -28,7 +28,8 @@ def follow_labels(store: LabelStore, catalog: Catalog, scan: Scan) -> None:
         for label in labels:
             paths = [entry.path for entry in files[label.view]]
             path = label.path if label.path in paths or not paths else paths[0]
-            if paths and not (path == label.path and label.pixel_hash and label.tiny_image):
+            is_known = label.pixel_hash and label.tiny_image and label.view <= changes.settled
+            if paths and not (is_known and path == label.path):
                 add.append(label.on(label.view, path, catalog))
             for edited in changes.edited_labels(label, paths):
                 if edited.key not in verdicts:  # A label of its own prevails.
@@ -43,7 +44,7 @@ class _Changes:
     """What an update found that may be a labelled picture in other bytes."""
 
     def __init__(self, catalog: Catalog, scan: Scan, absent: list[StoredLabel]) -> None:
-        self._catalog, self._settled = catalog, catalog.settled or 0
+        self._catalog, self.settled = catalog, catalog.settled or 0
         self._overwritten, self._arrivals = scan.overwritten(), scan.arrivals()
         self._twins = _twins(absent, catalog)
 
@@ -63,11 +64,11 @@ class _Changes:
         for path in {label.path, *self._overwritten.get(label.item.digest, [])} - {*paths}:
             if view := self._catalog.find_at(path, label.item.frame):
                 # If either picture came from another path, a file has only taken a name.
-                yield view, path, view > self._settled and label.item.digest not in self._arrivals
+                yield view, path, view > self.settled and label.item.digest not in self._arrivals
         for view in self._twins.get(label.key, []):
-            if not paths or view > self._settled:
+            if not paths or view > self.settled:
                 for entry in self._catalog.entries_of([view])[view][:1]:
-                    yield view, entry.path, not paths and view > self._settled
+                    yield view, entry.path, not paths and view > self.settled
 
 
 def _twins(labels: list[StoredLabel], catalog: Catalog) -> dict[object, list[int]]:

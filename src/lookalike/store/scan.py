@@ -6,6 +6,7 @@ The listing goes into temporary tables and is compared there, so memory stays fl
 import json
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 
@@ -115,14 +116,16 @@ class Scan:
 
     def _known(self, content: int, stamp: Stamp) -> Known:
         rows = self._db.rows(
-            "SELECT frame, tile, descriptor, width, height, hash FROM contents JOIN views "
+            "SELECT frame, tile, descriptor, width, height, iif(readers < ?, tiny_image, NULL), "
+            "hash FROM contents JOIN views "
             "ON content = contents.id JOIN descriptions ON view = views.id WHERE content = ?",
-            [content],
+            [READERS_VERSION, content],
         )
         digest, sizes = rows[0][-1], {row[0]: row[3:5] for row in rows if not row[1]}
         has, sql = self._catalog.thumbnails.value, "SELECT 1 FROM thumbnails WHERE hash = ?"
         shown = [(frame, 0, THUMBNAIL) for frame in sizes if has(sql, [Item(digest, frame).key])]
-        return Known(stamp, digest, frozenset([*shown, *(row[:3] for row in rows)]), sizes)
+        old = next((row[5] for row in rows if row[:2] == (0, 0)), None)
+        return Known(stamp, digest, frozenset([*shown, *(row[:3] for row in rows)]), sizes, old)
 
     def record(self, outcomes: Sequence[Outcome]) -> int:
         """Commit a batch, and return how many files it settled."""
@@ -175,9 +178,11 @@ class Scan:
         self._db.rows(
             "INSERT INTO contents VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (hash) "
             "DO UPDATE SET (readers, frames, taken, camera, instance) = (?3, ?4, ?5, ?6, ?7)",
-            [outcome.digest, outcome.stamp.size, READERS_VERSION, *vars(metadata).values()],
+            [outcome.digest, outcome.stamp.size, READERS_VERSION, *astuple(metadata)[:4]],
         )
         content: int = self._db.value("SELECT id FROM contents WHERE hash = ?", [outcome.digest])
+        if outcome.is_correction:
+            self._db.rows("DELETE FROM views WHERE content = ?", [content])
         views = [((content, v.frame, v.tile, *v.box), v) for v in outcome.views]
         self._db.run_many(
             "INSERT OR IGNORE INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",

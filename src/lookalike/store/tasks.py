@@ -25,6 +25,8 @@ class Known:
     """Frame, tile size, and a descriptor's id or `THUMBNAIL`."""
     sizes: dict[int, tuple[int, int]] = field(default_factory=dict)
     """By frame."""
+    old_tiny_image: bytes | None = None
+    """Of the first frame, if older readers than today's made it."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,5 @@ class Outcome:
     views: Sequence[View] = ()
     failure: str | None = None
     timed_out: bool = False
+    is_correction: bool = False
+    """The views replace those that the catalog has."""

@@ -120,6 +120,7 @@ class VectorFile:
         content, item, rank, record = (
             np.pad(a, (0, room)) for a in (old.content, old.item, old.rank, old.record)
         )
+        beginnings: list[int] = []
         while rows := db.rows(
             "SELECT v.id, v.content, w.id, v.frame, substr(hash, 1, 4) FROM views v "
             "CROSS JOIN views w ON (w.content, w.tile, w.frame) = (v.content, 0, v.frame) "
@@ -129,7 +130,12 @@ class VectorFile:
         ):
             views, contents, items, frames, hashes = map(list, zip(*rows, strict=True))
             content[views], item[views], last = contents, items, views[-1]
+            beginnings += [row[0] for row in rows if row[0] == row[2] and not row[3]]
             rank[views] = np.frombuffer(b"".join(hashes), "<i4") + np.array(frames) * 0x9E3779B1
+        # A file that was described anew has lost the views that came before its new first one.
+        first = np.zeros(content.max() + 1, np.int32)
+        first[content[beginnings]] = beginnings
+        content[np.arange(len(content)) < first[content]] = 0
         is_present = np.isin(content, self._catalog.contents(EVERYTHING), kind="table")
         count = int(old.counters[1])
         with (self._folder(old) / "vectors.bin").open("r+b") as file:

@@ -14,9 +14,9 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.descriptors.features import Features
-from lookalike.errors import IncompleteError, LookalikeError
+from lookalike.errors import IncompleteError, LookalikeError, UnreadableImageError
 from lookalike.images.box import Box
-from lookalike.images.files import Stamp, digest_of
+from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import as_planes
 from lookalike.results import Entry
 from lookalike.store.catalog import Item
@@ -220,7 +220,7 @@ class Corpus:
             if item := self._catalog.find_at(path, frame, stamp):
                 return item
         if stamp:
-            with suppress(OSError), source.open("rb") as file:
+            with suppress(OSError, UnreadableImageError), open_file(source) as file:
                 return self._catalog.find(Item(digest_of(file), frame))
         return 0
 

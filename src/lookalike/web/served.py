@@ -51,7 +51,10 @@ class Indexer:
                 report = self._collection.update(wait=True, progress=self._note, **options)
                 outcome = Indexing(
                     running=False,
-                    report=Report(**report.as_json() | {"failed": len(report.failed)}),
+                    report=Report(
+                        **report.as_json()
+                        | {"failed": len(report.failed), "skipped": sum(report.skipped.values())}
+                    ),
                 )
         except LookalikeError as error:
             outcome = Indexing(running=False, error=str(error))
