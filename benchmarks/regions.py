@@ -16,6 +16,7 @@ from lookalike import Box, Collection, Hit, Region
 Defects = dict[Path, list[tuple[str, Box]]]
 MOSAICS, SIDE, PIECE, TILE = 30, 4096, 512, 192
 PLANTED = ("inclusion", "patches", "scratches")
+RELEASED_RECALL, RELEASED_PRECISION = 0.202, 0.441
 
 
 def neu_defects() -> Defects:
@@ -32,6 +33,7 @@ def on_defect(hit: Hit, kind: str, defects: Defects, least: float) -> bool:
 
 def run() -> Iterator[Figure]:
     yield from on_neu()
+    yield from detection()
     yield from in_mosaics()
 
 
@@ -65,19 +67,39 @@ def on_neu() -> Iterator[Figure]:
         "Boxes that overlap a defect of the class", touching, note=f"{fitting:.3f} at IoU 0.3"
     )
 
-    taught = random.Random(0).sample([p for p in sorted(defects) if p.parent.name in PLANTED], 60)
-    for path in taught:
-        for kind, box in defects[path]:
-            if kind in PLANTED:
-                collection.label(kind, Region(path, box))
-    rows = [row for row in collection.classify() if row.path not in taught]
-    given = [row for row in rows if row.category]
-    wanted = {(row.path, kind) for row in rows for kind, _ in defects[row.path] if kind in PLANTED}
-    right = [row for row in given if on_defect(row, row.category, defects, 1e-9)]
-    note = f"recall {len(right) / len(wanted):.3f}"
-    yield Figure(
-        "Precision of `classify`'s boxes, taught on 60 images", len(right) / len(given), note=note
-    )
+
+def detection() -> Iterator[Figure]:
+    """The targets are twice the recall of release 0.1.0 on the same splits, and its precision."""
+    for taught, targets in (40, (2 * RELEASED_RECALL, RELEASED_PRECISION)), (5, (None, None)):
+        loose, tight = np.mean([detect(taught, seed) for seed in (1, 2)], axis=0)
+        for what, value, target, strict in zip(
+            ("Recall", "Precision"), loose, targets, tight, strict=True
+        ):
+            title = (
+                f"{what} of `classify`'s boxes on neu at IoU 0.3, taught on {taught} images a class"
+            )
+            yield Figure(title, value, at_least=target, note=f"{strict:.3f} at IoU 0.5")
+
+
+def detect(count: int, seed: int) -> list[tuple[float, float]]:
+    """Recall and precision on the other images, at IoU 0.3 and 0.5. A defect is matched once."""
+    collection, defects, dice = indexed("neu"), neu_defects(), random.Random(seed)
+    folders = sorted({path.parent for path in defects})
+    taught = {path for folder in folders for path in dice.sample(sorted(folder.iterdir()), count)}
+    for kind in (folder.name for folder in folders):
+        boxes = [Region(p, box) for p in sorted(taught) for name, box in defects[p] if name == kind]
+        collection.label(kind, boxes)
+    found = [row for row in collection.classify() if row.category and row.path not in taught]
+    wanted, figures = sum(len(own) for path, own in defects.items() if path not in taught), []
+    for least in 0.3, 0.5:
+        matched = set()
+        for row in sorted(found, key=lambda row: -row.score):
+            free = [(row.path, *each) for each in defects[row.path] if each[0] == row.category]
+            fits = [(row.box.iou(each[2]), each) for each in free if each not in matched]
+            if fits and max(fits)[0] >= least:
+                matched.add(max(fits)[1])
+        figures.append((len(matched) / wanted, len(matched) / len(found)))
+    return figures
 
 
 def make_mosaics(folder: Path) -> None:

@@ -33,7 +33,7 @@ def run() -> Iterator[Figure]:
 
     for name, taught in ("wang", 50), ("wang", 10), ("scenes15", 25):
         accepted, rejected = np.array([open_set(name, taught, seed) for seed in range(6)]).T
-        target = 0.9 if (name, taught) == ("wang", 50) else None
+        target = 0.95 if (name, taught) == ("wang", 50) else None
         for what, shares in (
             ("known classes accepted", accepted),
             ("unknown classes rejected", rejected),

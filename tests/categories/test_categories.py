@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 from sklearn.metrics import pairwise
+from sklearn.svm import LinearSVC
 
 from lookalike import Box, Collection, LookalikeError, Region
+from lookalike.categories import fitting, linear
 from lookalike.categories.classifier import KERNELS, Kernel
+from lookalike.categories.trained import Categories
 from lookalike.descriptors.features import FeatureGroup
+from lookalike.vectors import index
 from lookalike.vectors.scaling import FeatureScaler, Selection, Span
 
 
@@ -39,9 +43,12 @@ def test_kernels_follow_their_equations():
 
 @pytest.mark.parametrize("by", ["all", "paper"])
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_every_kernel_learns(photos, kernel, by):
+def test_every_kernel_learns(photos, kernel, by, tmp_path):
     teach(photos, "cat", "coins", "galaxies")
-    assert all(q.precision > 0.8 and q.recall > 0.6 for q in photos.train(kernel=kernel, by=by))
+    photos.train(kernel=kernel, by=by, export=tmp_path / "svm")
+    assert Categories.load(tmp_path / "svm").classifiers[0].kernel.name == kernel
+    members = photos.classify(using=tmp_path / "svm", category="coins")
+    assert {row.path.parent.name for row in members[:6]} == {"coins"}
     hits = photos.search(photos.folder / "coins/7.jpg", method="svm", top=6)
     assert {hit.path.parent.name for hit in hits} == {"coins"}
 
@@ -54,9 +61,9 @@ def test_unknown_kinds_get_none(wang):
     rows = [row for row in wang.classify() if row.path not in labelled]
     assert (
         np.mean([r.category == r.path.parent.name for r in rows if r.path.parent.name in known])
-        > 0.9
+        > 0.95
     )
-    assert np.mean([r.category is None for r in rows if r.path.parent.name not in known]) > 0.9
+    assert np.mean([r.category is None for r in rows if r.path.parent.name not in known]) > 0.95
 
 
 def test_an_image_may_be_in_several_categories(photos):
@@ -67,50 +74,108 @@ def test_an_image_may_be_in_several_categories(photos):
     )
 
 
-def test_one_category_needs_only_a_few_wrong_examples(photos):
-    teach(photos, "cat")
+def test_a_category_is_the_search_that_made_it(wang):
+    horses = sorted((wang.folder / "horses").iterdir())
+    hits = [hit.path for hit in wang.search(horses[0], top=200)]
+    wang.label("horse", hits[:5], unlike=[path for path in hits if path not in horses][:2])
+    members = [(row.path, row.score) for row in wang.classify(category="horse")]
+    assert len({path for path, _ in members} ^ set(horses)) < 10
+    found = wang.search(category="horse", top=1000, min_score=0.5)
+    assert dict(members) == pytest.approx({hit.path: hit.score for hit in found}, abs=2e-4)
+
+
+def test_right_examples_alone_are_enough(photos):
+    photos.label("cat", sorted((photos.folder / "cat").iterdir())[:3])
     assert {hit.path.parent.name for hit in photos.search(category="Cat", top=8)} == {"cat"}
-    photos.label("cat", unlike=[photos.folder / "coffee/0.jpg", photos.folder / "brick/0.jpg"])
+    assert [row.path.parent.name for row in photos.classify(category="cat")] == ["cat"] * 8
+
+
+def test_each_category_stands_alone(photos, lookalike):
+    with pytest.raises(LookalikeError, match="no labels"):
+        photos.train()
+    teach(photos, "cat", "coins")
+    before = photos.classify(category="cat")
+    photos.label("rocket", photos.folder / "rocket/0.jpg")
+    photos.label("nothing", unlike=photos.folder / "rocket/0.jpg")
+    assert "'rocket' has 1 of the 2" in photos.train()[-1].note
+    with pytest.raises(LookalikeError, match="'rocket' has 1 of the 2"):
+        photos.classify(category="rocket")
+    done = lookalike("classify", photos.folder, "--index", photos.status().index)
+    assert "'rocket' has 1" in done.stderr
+    assert done.stdout.count("  cat  ") == 8
+    photos.remove_labels("coins")
+    assert photos.classify(category="cat") == before
+
+
+def test_a_synonym_takes_no_members_away(wang):
+    horses = sorted((wang.folder / "horses").iterdir())
+    wang.label("horse", horses[::5])
+    wang.label("pony", horses[1::5])
+    assert len(wang.classify(category="horse")) > 90
+
+
+def test_every_label_counts(wang):
+    def of(*names):
+        return [path for name in names for path in sorted((wang.folder / name).iterdir())[:70]]
+
+    right, wrong = of("horses", "elephants", "dinosaurs"), of("buses", "flowers", "mountains")
+    odd = wang.folder / "horses" / "799.jpg"
+    wang.label("animal", right, unlike=[*wrong, odd])
+    assert not {hit.path for hit in wang.suggest(category="animal", top=50)} & {*right, *wrong}
+    ranked = [hit.path for hit in wang.search(category="animal", top=1000)]
+    assert set(ranked[:210]) == set(right)
+    assert not {*wrong, odd} & set(ranked)
+    members = {row.path for row in wang.classify(category="animal", min_score=0)}
+    assert members == set(ranked)
+
+
+def test_further_marks_change_one_search_and_are_not_saved(photos):
+    teach(photos, "cat")
+    coins = sorted((photos.folder / "coins").iterdir())
+    outside = [Image.open(path) for path in coins[2:5]]
+    for marks in coins[:3], outside:
+        hits = photos.search(marks, category="cat", min_score=0.5, top=96)
+        assert coins[7] in [hit.path for hit in hits]
     assert given(photos.classify(category="cat")) == {("cat", "cat")}
 
 
-def test_what_cannot_be_trained_says_why(photos):
-    with pytest.raises(LookalikeError, match="no labels"):
-        photos.train()
+def test_a_large_collection_gives_the_same_members(wang, monkeypatch):
+    """The limits shrink, so that FAISS is used and the class overflows the graph."""
+    monkeypatch.setattr(index, "EXACT_FLOATS", 0)
+    monkeypatch.setattr(fitting, "SCANNED_SAMPLE", 400)
+    for name, value in {"NEAREST": 60, "FARTHER": 100, "THINNING": 3}.items():
+        monkeypatch.setattr(linear, name, value)
+        monkeypatch.setattr(fitting, name, value)
+    own = sorted((wang.folder / "dinosaurs").iterdir())
+    wang.label("dinosaur", [hit.path for hit in wang.search(own[0], top=5)])
+    assert len({row.path for row in wang.classify(category="dinosaur")} ^ set(own)) < 10
+    assert {hit.path for hit in wang.search(category="dinosaur", top=80)} < set(own)
+
+
+def test_classify_takes_a_least_score_and_draws_a_sheet(photos, lookalike, tmp_path):
     teach(photos, "cat")
-    with pytest.raises(LookalikeError, match="single category"):
-        photos.train()
-    photos.label("rocket", photos.folder / "rocket/0.jpg")
-    with pytest.raises(LookalikeError, match="'rocket' has 1"):
-        photos.train()
+    line = "classify", photos.folder, "--index", photos.status().index, "--category", "cat"
+    assert len(lookalike.json(*line, "--min-score", 1, "--sheet", tmp_path / "s.png")) == 6
+    assert Image.open(tmp_path / "s.png").width > 600
+    assert len(lookalike.json(*line, "--min-score", 0)) == 96
+    with pytest.raises(LookalikeError, match="from 0 to 1"):
+        photos.classify(min_score=50)
 
 
-def test_boxes_teach_a_category_that_answers_with_boxes(samples, tmp_path):
-    random, boxes = np.random.default_rng(0), {}
-    for number in range(16):
-        scene = (
-            Image.open(samples / f"gravel/{number % 8}.jpg")
-            .resize((400, 400))
-            .rotate(90 * (number // 8))
-        )
-        if number < 12:
-            box = boxes[tmp_path / f"{number}.png"] = Box(
-                *(100 * random.integers(3, size=2)).tolist(), 200, 200
-            )
-            scene.paste(
-                Image.open(samples / f"tissue/{number % 8}.jpg").resize((200, 200)), box[:2]
-            )
-        scene.save(tmp_path / f"{number}.png")
-    collection = Collection(tmp_path)
-    collection.update()
-    collection.label("stain", [Region(*item) for item in list(boxes.items())[:7]])
-    found = {row.path: row.box for row in collection.classify(category="stain")}
-    assert set(found) == set(boxes)
-    assert np.median([box.iou(boxes[path]) for path, box in found.items()]) > 0.6
+@pytest.mark.parametrize("rows", [20, 400])
+def test_the_linear_svm_agrees_with_liblinear(rows):
+    """With few rows it is solved in the dual, and with many in the primal."""
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((rows, 30), np.float32) / 5
+    signs, costs = np.sign(vectors[:, 0] + random.normal(0, 0.2, rows)), random.random(rows) + 0.5
+    oracle = LinearSVC(tol=1e-9, max_iter=100_000).fit(vectors, signs, costs)
+    weights, bias = linear.fit_linear_svm(vectors, signs, costs)
+    np.testing.assert_allclose([*weights, bias], [*oracle.coef_[0], *oracle.intercept_], atol=1e-3)
 
 
 def test_exported_categories_say_the_same_elsewhere(lookalike, photos, folder, tmp_path):
-    teach(photos, "cat", "coffee", "coins")
+    for name in "cat", "coffee", "coins":
+        photos.label(name, sorted((photos.folder / name).iterdir())[1:7])
     photos.train(export=tmp_path / "taught")
     assert all(name.endswith(".npy") for name in zipfile.ZipFile(tmp_path / "taught").namelist())
     here = {row.path.parent.name: row for row in photos.classify() if row.path.stem == "0"}

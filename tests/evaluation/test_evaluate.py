@@ -1,6 +1,7 @@
 import csv
 import re
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from PIL import Image
 from sklearn import metrics as oracle
 
 from lookalike import Collection, LookalikeError
-from lookalike.evaluation import metrics
+from lookalike.evaluation import metrics, protocol
 from lookalike.evaluation.ground_truth import GroundTruth
 
 
@@ -53,7 +54,7 @@ def test_methods_share_the_held_out_images_and_labels_are_left_alone(photos, tmp
     assert len(results) == 8
     assert {(r.queries, np.sum(r.confusion)) for r in results.values()} == {(96, 96)}
     assert photos.labels() == before
-    assert not (photos.status().index / "categories.npz").exists()
+    assert not (photos.status().index / "categories.json").exists()
     page = (tmp_path / "report" / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     with (tmp_path / "report" / "summary.csv").open() as file:
@@ -69,6 +70,34 @@ def test_stored_labels_and_feedback(photos, tmp_path):
     assert list(result.per_class) == ["<b>$x^$", "=stones"]
     assert len(result.ap_by_round) == 4
     assert "<b>" not in (tmp_path / "report.html").read_text()
+
+
+def test_feedback_scores_every_method_on_the_images_that_none_may_ask_about(photos, monkeypatch):
+    scored, average_precision = [], metrics.average_precision
+
+    def recording(relevant):
+        scored.append((len(relevant), relevant.sum()))
+        return average_precision(relevant)
+
+    monkeypatch.setattr(metrics, "average_precision", recording)
+    monkeypatch.setattr(protocol, "FEEDBACK_QUERIES", 5)
+    results = photos.evaluate(method=["auto", "nearest"], by="texture", feedback=True)
+    # Besides each query's ranking of the 95 others, there are four rounds on one half.
+    assert Counter(scored) == {(95, 7): 2 * 96, (48, 4): 2 * 5 * 4}
+    assert results["auto"].ap_by_round[-1] > results["auto"].ap_by_round[0]
+
+
+def test_train_and_test_folders_are_splits_of_the_same_classes(samples, tmp_path):
+    for name in "cat", "coffee":
+        for number, path in enumerate(sorted((samples / name).iterdir())):
+            place = tmp_path / ("train" if number < 5 else "test") / name
+            place.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, place)
+    collection = Collection(tmp_path, model="none")
+    collection.update()
+    assert list(collection.evaluate(method="nearest")["nearest"].per_class) == ["cat", "coffee"]
+    labels = collection.label(from_folders=True)
+    assert Counter(label.category for label in labels) == {"cat": 8, "coffee": 8}
 
 
 def test_copies_never_straddle_a_split(samples, tmp_path):

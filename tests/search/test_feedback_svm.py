@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from lookalike.search.scorers import fit_svm
+from lookalike.search.feedback import fit_svm
 
 
 @given(seed=st.integers(0, 1000), positives=st.integers(1, 30), negatives=st.integers(1, 120))

@@ -1,21 +1,17 @@
 """Making, listing and removing labels."""
 
-import unicodedata
-from dataclasses import replace
+import re
 from pathlib import Path
 
-from blake3 import blake3
-
-from lookalike.categories.label_csv import Row, read_labels
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.images.box import Box
 from lookalike.images.files import printable
-from lookalike.results import Label
+from lookalike.results import Label, Labels
 from lookalike.search.examples import Image, Reference
-from lookalike.store.catalog import Item
 from lookalike.store.labels import LabelStore, StoredLabel, category_name
-from lookalike.system import absolute
 from lookalike.vectors.corpus import Corpus
+
+SPLIT = re.compile(r"(?i)(.*[^a-z])?(train|test|val|valid|validation|dev|eval)(ing)?([^a-z].*)?")
 
 
 class Labeller:
@@ -30,21 +26,33 @@ class Labeller:
         like: list[Image],
         unlike: list[Image],
         from_folders: bool,
-        csv: Path | None,
-    ) -> list[Label]:
-        sources = (category is not None) + from_folders + (csv is not None)
+        files: dict[str, Path],
+        skip_missing: bool,
+    ) -> Labels:
+        """``files`` names a label file by its format."""
+        sources = (category is not None) + from_folders + len(files)
         if sources != 1 or (category is not None) != bool(like + unlike):
-            raise UsageError("Give a category and some images, or --from-folders, or --from-csv.")
+            raise UsageError(
+                "Give a category and some images, or one of --from-folders, --from-csv, "
+                "--from-coco, --from-yolo and --from-voc."
+            )
+        if skip_missing and not files:
+            raise UsageError("--skip-missing goes with a file of labels, such as --from-csv.")
+        skipped = 0
         self._corpus.require_index()
         if category is not None:
             labels = self._on_images(category, like, unlike)
-        elif csv:
-            labels = self._from_csv(csv)
+        elif files:
+            from lookalike.categories.exchange import Importer
+
+            importer = Importer(self._store, self._corpus, self._folder)
+            labels, skipped = importer.read(*files.popitem(), skip_missing=skip_missing)
         elif not (labels := self.on_folders()):
             raise LookalikeError(f"{self._folder} has no subfolders of images to take labels from.")
         saved = self._store.add(labels)
-        files = self._corpus.whole.entries_of(label.view for label in saved)
-        return [e.shown(next((f for f in files[e.view] if f.path == e.path), None)) for e in saved]
+        held = self._corpus.whole.entries_of(label.view for label in saved)
+        shown = (e.shown(next((f for f in held[e.view] if f.path == e.path), None)) for e in saved)
+        return Labels(shown, skipped)
 
     def stored(self, category: str | None = None) -> list[StoredLabel]:
         """Those on the folder's pictures, and the orphans that were last seen in it."""
@@ -110,61 +118,33 @@ class Labeller:
         return next((path for path in preferred if path in paths), paths[0])
 
     def on_folders(self) -> list[StoredLabel]:
-        """Each subfolder is a category, of all the images below it."""
+        """Each subfolder is a category, of all the images below it, unless it is a split."""
         self._corpus.require_complete()
-        return [
-            self._store.make(
-                printable(entry.path.relative_to(self._folder).parts[0]),
-                item,
-                entry.path,
-                True,
-                None,
-            )
+        files = [
+            (item, entry.path, entry.path.relative_to(self._folder).parts[:-1])
             for item, entry in self._corpus.entries()
             if self._folder in entry.path.parents[1:]
         ]
-
-    def _from_csv(self, file: Path) -> list[StoredLabel]:
-        labels: dict[object, tuple[Row, StoredLabel]] = {}
-        for row in read_labels(file):
-            try:
-                label = self._from_row(row, file)
-                earlier, same = labels.setdefault(
-                    (label.category.casefold(), *label.key[1:]), (row, label)
-                )
-                if same.positive != label.positive:
-                    raise UsageError(f"it contradicts row {earlier.line}.")
-            except LookalikeError as error:
-                raise LookalikeError(f"{file}, row {row.line}: {error}") from None
-        if not labels:
-            raise LookalikeError(f"{file} has no rows under its header.")
-        return [label for _, label in labels.values()]
-
-    def _from_row(self, row: Row, file: Path) -> StoredLabel:
-        """The content decides, where the row has it. A picture that is not here stays an orphan."""
-        forms = (
-            unicodedata.normalize(form, row.path.replace("\\", "/")) for form in ("NFC", "NFD")
-        )
-        bases = self._folder, file.parent, Path()
-        paths = [
-            absolute(base / text) for text in dict.fromkeys([row.path, *forms]) for base in bases
+        classes = classes_of({folders[:2] for *_, folders in files})
+        return [
+            self._store.make(printable(name), item, path, True, None)
+            for item, path, folders in files
+            if (name := classes.get(folders[:2]))
         ]
-        item = self._corpus.find(Item(row.digest, row.frame)) if row.digest else 0
-        at_path = (self._corpus.find(path, row.frame) for path in paths)
-        if view := item or next(filter(None, at_path), 0):
-            label = self._store.make(
-                row.category, view, self._path(view, paths), row.positive, None
-            )
-            if item or (label.pixel_hash == row.pixel_hash if row.digest else not row.orphaned):
-                return replace(label, box=row.box and row.box.inside(*label.size))
-        if not row.digest and not row.orphaned:
-            raise LookalikeError(f"{printable(row.path)} is not an image in this collection.")
-        lost = Item(row.digest or blake3(bytes(paths[0])).digest(16), row.frame)
-        return StoredLabel(
-            category_name(row.category),
-            lost,
-            row.box,
-            row.positive,
-            paths[0],
-            pixel_hash=row.pixel_hash,
-        )
+
+
+def classes_of(folders: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """The class of each first folder or first two, which may be ``train/CLASS`` and ``test/CLASS``.
+
+    A lone ``train`` among other folders is a class of vehicles. Beside splits, images that are in
+    no class's folder have no class.
+    """
+    tops = {parts[0] for parts in folders}
+    splits = set(filter(SPLIT.fullmatch, tops))
+    names = {parts[1] for parts in folders if parts[0] in splits and len(parts) > 1}
+    shares_names = any(
+        parts[1:] and parts[1] in names for parts in folders if parts[0] not in splits
+    )
+    if len(names) < 2 or not (len(splits) > 1 or splits == tops or shares_names):
+        return {parts: parts[0] for parts in folders}
+    return {parts: parts[1] for parts in folders if parts[1:] and parts[1] in names}

@@ -1,22 +1,23 @@
 """Trained categories, and their file: a NumPy archive of numbers with a JSON header."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from lookalike.categories import training_set
 from lookalike.categories.classifier import Classifier, Kernel
+from lookalike.categories.detector import Detector
+from lookalike.categories.fitting import Category
+from lookalike.categories.linear import LinearModel
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.results import Quality
-from lookalike.store.labels import StoredLabel
+from lookalike.store.labels import existing_name
 from lookalike.system import PRIVATE_FILE, replacing
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.scaling import FeatureScaler, Selection
@@ -28,36 +29,42 @@ ARRAYS = ("support", "weights", "biases", "thresholds")
 
 @dataclass(frozen=True)
 class Categories:
-    """A classifier for the categories of whole images, and one for those taught with boxes."""
-
+    models: list[Category]
     classifiers: list[Classifier]
+    """The paper's SVM, from ``train --kernel``. In format 1 there may be a second, for boxes."""
     model: str
     versions: list[str]
     tile: int
     source: str
-    """The `signature` of the labels that it was trained on."""
+    """The signature of what it was trained on."""
 
     @classmethod
-    def train(
-        cls, labels: Sequence[StoredLabel], corpus: Corpus, *, kernel: str, by: str
+    def of(
+        cls,
+        corpus: Corpus,
+        source: str,
+        *,
+        models: Sequence[Category] = (),
+        classifiers: Sequence[Classifier] = (),
     ) -> "Categories":
-        from lookalike.categories.training import train  # It imports scikit-learn.
-
-        training_set.check_labels(labels)
-        boxed, classifiers = {label.category for label in labels if label.box}, []
-        for regions, prepare in (False, training_set.of_images), (True, training_set.of_regions):
-            if own := [label for label in labels if (label.category in boxed) == regions]:
-                data = prepare(own, sorted({label.category for label in own}), corpus.whole)
-                selection = corpus.selection(by, leaves=regions)
-                classifiers.append(train(data, selection, kernel=kernel, by=by, regions=regions))
-        describer = corpus.describer
-        return cls(
-            classifiers, describer.model_name, describer.ids, corpus.tile, signature(labels, corpus)
-        )
+        facts = corpus.describer.model_name, corpus.describer.ids, corpus.tile, source
+        return cls(list(models), list(classifiers), *facts)
 
     @property
     def qualities(self) -> list[Quality]:
-        return [quality for classifier in self.classifiers for quality in classifier.qualities]
+        of_svms = [quality for classifier in self.classifiers for quality in classifier.qualities]
+        return [each.quality for each in self.models] + of_svms
+
+    def name(self, spelling: str) -> str:
+        return existing_name(spelling, [quality.category for quality in self.qualities])
+
+    def only(self, spelling: str) -> "Categories":
+        """Without what that category does not need."""
+        name = self.name(spelling)
+        models = [each for each in self.models if each.name == name]
+        return replace(
+            self, models=models, classifiers=[c for c in self.classifiers if name in c.names]
+        )
 
     def check_fits(self, corpus: Corpus) -> None:
         if not set(self.versions) <= set(corpus.describer.ids):
@@ -65,6 +72,14 @@ class Categories:
                 f"These categories were trained on {' and '.join(self.versions)}, and the index "
                 f"holds {' and '.join(corpus.describer.ids)}. "
                 f"Run: lookalike index FOLDER --model {self.model}"
+            )
+        boxed = [each.regions for each in self.classifiers]
+        boxed += [isinstance(each.model, Detector) for each in self.models]
+        if any(boxed) and self.tile not in (0, corpus.tile):
+            held = f"tiles of {corpus.tile}" if corpus.tile else "no tiles"
+            raise LookalikeError(
+                f"These categories were trained on tiles of {self.tile} pixels, and the index has "
+                f"{held}. Run: lookalike index FOLDER --tile {self.tile}"
             )
 
     def export(self, path: Path) -> None:
@@ -74,7 +89,7 @@ class Categories:
         self.save(path, 0o666)
 
     def save(self, path: Path, mode: int = PRIVATE_FILE) -> None:
-        header = {**vars(self), "format": FORMAT, "classifiers": []}
+        header = {**vars(self), "format": FORMAT, "classifiers": [], "models": []}
         arrays: dict[str, Any] = {}
         for number, each in enumerate(self.classifiers):
             qualities, kernel = (
@@ -88,12 +103,19 @@ class Categories:
             arrays |= {
                 f"{name}_{number}": getattr(each.kernel.scaler, name) for name in SCALER_ARRAYS
             }
+        for number, own in enumerate(self.models):
+            has_boxes = isinstance(own.model, Detector)
+            header["models"].append(
+                {"by": own.by, "boxes": has_boxes, "quality": own.quality.as_json()}
+            )
+            values = vars(own.model) | {name: getattr(own.scaler, name) for name in SCALER_ARRAYS}
+            arrays |= {f"model_{number}_{name}": v for name, v in values.items() if v is not None}
         with replacing(path, mode) as scratch, scratch.open("wb") as file:
             np.savez(file, lookalike=json.dumps(header), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Categories":
-        """Format 1 differs only in holding more."""
+        """Format 1 has only classifiers."""
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
                 header = json.loads(saved["lookalike"].item())
@@ -106,23 +128,14 @@ class Categories:
                     _classifier(saved, describer, *each)
                     for each in enumerate(header["classifiers"])
                 ]
-                return cls(**{**header, "classifiers": classifiers})
+                models = [_model(saved, describer, *e) for e in enumerate(header.get("models", []))]
+                return cls(**{**header, "classifiers": classifiers, "models": models})
         except OSError as error:
             raise LookalikeError(f"Cannot read {path}: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
             raise LookalikeError(
                 f"{path} is damaged or is not a categories file. Make one with train --export."
             ) from error
-
-
-def signature(labels: Sequence[StoredLabel], corpus: Corpus) -> str:
-    """Changes whenever training again would be given something else."""
-    facts = (
-        sorted((label.key, label.positive) for label in labels),
-        corpus.describer.ids,
-        corpus.tile,
-    )
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 def _is_ours(path: Path) -> bool:
@@ -139,6 +152,20 @@ def _classifier(
     by, regions, (name, parameter) = header["by"], header["regions"], header["kernel"]
     selection = Selection.of(describer.descriptors, by, leaves=regions)
     scaler = FeatureScaler(selection, *(saved[f"{array}_{number}"] for array in SCALER_ARRAYS))
-    qualities = [Quality(**quality) for quality in header["qualities"]]
+    qualities = [_quality(quality) for quality in header["qualities"]]
     arrays = (saved[f"{array}_{number}"] for array in ARRAYS)
     return Classifier(qualities, by, regions, Kernel(name, parameter, scaler), *arrays)
+
+
+def _model(saved: Any, describer: Describer, number: int, header: dict[str, Any]) -> Category:
+    kind = Detector if header["boxes"] else LinearModel
+    model = kind(*(saved[f"model_{number}_{field.name}"] for field in fields(kind)))
+    selection = Selection.of(describer.descriptors, header["by"], leaves=header["boxes"])
+    mean, gain = saved[f"model_{number}_mean"], saved[f"model_{number}_gain"]
+    scaler = FeatureScaler(selection, mean, gain, saved.get(f"model_{number}_mixing"))
+    return Category(_quality(header["quality"]), header["by"], scaler, model)
+
+
+def _quality(saved: dict[str, Any]) -> Quality:
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
+    return Quality(**values)

@@ -1,4 +1,4 @@
-"""Training a classifier, with every choice made by cross-validation on its training rows."""
+"""Training the paper's SVM, with every choice made by cross-validation on its training rows."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,11 +11,13 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from lookalike.arrays import Array, places_in_group
+from lookalike.categories import quality
 from lookalike.categories.classifier import KERNELS, SCALINGS, Classifier, Kernel
-from lookalike.categories.training_set import TrainingSet
+from lookalike.categories.evidence import Evidence
+from lookalike.categories.training_set import MOST_ROWS, TrainingSet, training_set
 from lookalike.errors import require_choice
 from lookalike.results import Quality
-from lookalike.vectors.scaling import Selection
+from lookalike.vectors.corpus import Corpus
 
 FOLDS = 5
 C_VALUES = (10.0, 1.0, 100.0)
@@ -32,10 +34,12 @@ DEVIATIONS = 1.4
 HIGHEST_THRESHOLD = 0.1
 
 
-def train(
-    data: TrainingSet, selection: Selection, *, kernel: str, by: str, regions: bool
-) -> Classifier:
+def train(evidence: Sequence[Evidence], corpus: Corpus, *, kernel: str, by: str) -> Classifier:
+    """One machine for each of these categories of whole images, against the rest."""
     require_choice("kernel", kernel, KERNELS)
+    labels = [e for each in evidence for e in each.training if e.positive or not e.box]
+    data, selection = training_set(labels, corpus.whole), corpus.selection(by)
+    by_name = {each.name: each for each in evidence}
     values, folds = selection.gather(data.features), _folds(data)
     categories = range(len(data.names))
     rows = np.sort(np.random.default_rng(0).permutation(len(values))[:TUNING_ROWS])
@@ -53,21 +57,23 @@ def train(
         fitted = Kernel.fit(kernel, parameter, scaling, selection, values)
         gram = fitted(values, values)
         machines = [_fit(gram, data, c, np.ones(len(gram), bool), C) for c in categories]
-        verdicts = [
-            _choose_threshold(_held_out(gram, data, c, folds, C), data, c) for c in categories
-        ]
+        held_out = [_held_out(gram, data, c, folds, C) for c in categories]
 
+    thresholds = [_choose_threshold(held_out[c], data, c) for c in categories]
     weights = np.stack([weights for weights, _ in machines], axis=1)
     support = weights.any(axis=1)
     return Classifier(
-        [quality for _, quality in verdicts],
+        [
+            _quality(by_name[data.names[c]], held_out[c] >= thresholds[c], data, c)
+            for c in categories
+        ],
         by,
-        regions,
+        False,
         fitted,
         values[support],
         weights[support],
         np.array([bias for _, bias in machines], np.float32),
-        np.array([threshold for threshold, _ in verdicts], np.float32),
+        np.array(thresholds, np.float32),
     )
 
 
@@ -85,13 +91,11 @@ def _tuned(score: Callable[..., float], choices: list[Sequence[Any]]) -> list[An
 
 
 def _folds(data: TrainingSet) -> Array:
-    """Deal each category's groups out in turn."""
-    groups, of_row = np.unique(data.groups, return_inverse=True)
-    kinds = np.zeros(len(groups), np.int64)
+    """Deal each category's rows out in turn."""
+    kinds = np.where((data.weights == 1).any(axis=1), -1, 0)
     rows, categories = np.nonzero(data.belongs)
-    kinds[of_row[rows]] = categories + 1
-    kinds[of_row[(data.weights == 1).any(axis=1) & (kinds[of_row] == 0)]] = -1
-    return (places_in_group(kinds) % FOLDS)[of_row]
+    kinds[rows] = categories + 1
+    return places_in_group(kinds) % FOLDS
 
 
 def _fit(
@@ -123,8 +127,8 @@ def _average_precision(decisions: Array, data: TrainingSet, category: int) -> fl
     return float(precision[belongs].sum() / max(1, belongs.sum()))
 
 
-def _choose_threshold(decisions: Array, data: TrainingSet, category: int) -> tuple[float, Quality]:
-    """A category's threshold, and its precision and recall there, from held-out decisions.
+def _choose_threshold(decisions: Array, data: TrainingSet, category: int) -> float:
+    """A category's threshold, from held-out decisions.
 
     The threshold is the one with the best F1, raised to just below where the members lie. The gap
     between members and known negatives is where images of unknown kinds fall.
@@ -136,14 +140,18 @@ def _choose_threshold(decisions: Array, data: TrainingSet, category: int) -> tup
     balanced = decisions[order[f1.argmax() :][:2]].mean()
     members = decisions[belongs]
     margin = DEVIATIONS * members.std(ddof=1)
-    threshold = float(max(balanced, min(members.mean() - margin, HIGHEST_THRESHOLD)))
+    return float(max(balanced, min(members.mean() - margin, HIGHEST_THRESHOLD)))
 
-    accepted, known = decisions >= threshold, weights == 1
-    right = int(np.count_nonzero(accepted & belongs))
-    return threshold, Quality(
-        data.names[category],
-        len(members),
-        int(np.count_nonzero(known & ~belongs)),
-        right / max(1, int(np.count_nonzero(accepted & known))),
-        right / len(members),
-    )
+
+def _quality(evidence: Evidence, accepted: Array, data: TrainingSet, category: int) -> Quality:
+    belongs, is_known = data.belongs[:, category], data.weights[:, category] == 1
+    right, wrong = accepted[belongs], accepted[is_known & ~belongs]
+    # A sample of the labels has other shares of each category than the collection has.
+    is_whole = len(right) == len(evidence.right) and len(accepted) < MOST_ROWS
+    if (
+        evidence.is_exhaustive
+        and is_whole
+        and min(len(right), len(wrong)) >= quality.LEAST_TO_MEASURE
+    ):
+        return quality.cross_validated(evidence, right, wrong)
+    return quality.unmeasured(evidence)

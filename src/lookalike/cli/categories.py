@@ -1,6 +1,7 @@
-"""The commands that teach and measure: label, labels, train, classify and evaluate."""
+"""The commands that teach and measure: labels, categories, spot checks and evaluate."""
 
 import os
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import click
 from click import option
 
-from lookalike.categories.trained import Categories
+from lookalike.categories.classifier import KERNELS
 from lookalike.cli import options as o
 from lookalike.cli.opening import Target
 from lookalike.cli.output import (
@@ -23,7 +24,7 @@ from lookalike.cli.output import (
 )
 from lookalike.errors import UsageError
 from lookalike.images.files import claims_to_be_image
-from lookalike.results import Label, Membership, Row
+from lookalike.results import Hit, Label, Membership, Quality, Row
 from lookalike.search.examples import Image, Region
 from lookalike.search.methods import METHODS
 from lookalike.system import absolute
@@ -37,6 +38,10 @@ from lookalike.vectors.scaling import ASPECTS
 @o.unlike
 @o.flag("--from-folders", text="Each subfolder is a category.")
 @option("--from-csv", type=o.PATH, metavar="FILE", help="With the columns path and category.")
+@option("--from-coco", type=o.PATH, metavar="FILE", help="COCO annotations.")
+@option("--from-yolo", type=o.PATH, metavar="DIR", help="YOLO labels, with their classes' names.")
+@option("--from-voc", type=o.PATH, metavar="DIR", help="Pascal VOC annotations.")
+@o.flag("--skip-missing", text="Leave out a file's labels on images that are not here.")
 @o.target
 @o.json
 def label(target: Target, json: bool, **options: Any) -> None:
@@ -47,6 +52,8 @@ def label(target: Target, json: bool, **options: Any) -> None:
     saved = target.refreshed(options["images"] + options["unlike"]).label(**options)
     right = sum(each.positive for each in saved)
     note(f"Saved {count(len(saved), 'label')}: {right:,} right, {len(saved) - right:,} wrong.")
+    if saved.skipped:
+        note(f"Skipped {count(saved.skipped, 'label')} on images outside this collection.")
     if json:
         print_json(saved)
 
@@ -57,6 +64,8 @@ def label(target: Target, json: bool, **options: Any) -> None:
 @option("--category", metavar="NAME", help="List this category's labels.")
 @option("--remove", metavar="CATEGORY", help="Remove its labels on each IMAGE, or else all.")
 @option("--rename", nargs=2, metavar="OLD NEW", help="Rename a category.")
+@option("--export", type=o.PATH, metavar="DIR", help="Write the right labels into a new folder.")
+@option("--format", "export_as", metavar="coco|yolo|voc", default="coco", help="For --export.")
 @o.target
 @o.list_format
 def labels(
@@ -66,8 +75,10 @@ def labels(
     category: str | None,
     remove: str | None,
     rename: tuple[str, str] | None,
+    export: Path | None,
+    export_as: str,
 ) -> None:
-    """List, remove, rename or export (--csv) labels."""
+    """List, remove, rename or export labels."""
     if images and remove is None:
         raise UsageError("Images go with --remove CATEGORY. To add labels, use lookalike label.")
     collection = target.as_it_is()
@@ -77,6 +88,15 @@ def labels(
         note(f"Removed {count(len(collection.remove_labels(remove, images or None)), 'label')}.")
     if rename:
         collection.rename_category(*rename)
+    if export:
+        written = collection.export_labels(format=export_as, category=category)
+        written.save(export)
+        note(f"Wrote {count(written.written, 'label')} to {export}.")
+        if written.left_out:
+            note(
+                f"Left out {written.left_out:,} that are wrong, orphaned or on a later frame, "
+                "which this format cannot hold. --csv has all."
+            )
     found = collection.labels(category)
     if form.is_plain and not category:
         _print_tally(found)
@@ -98,39 +118,95 @@ def _label_line(row: Row) -> str:
 
 @click.command()
 @o.folder
-@o.kernel
+@option("--kernel", type=click.Choice(KERNELS), help="Train the paper's SVM, with this kernel.")
 @o.by
 @option("--export", type=o.PATH, metavar="FILE", help="Also save it for classify --using.")
 @o.target
 @o.json
 def train(target: Target, json: bool, **options: Any) -> None:
-    """Train the categories, and measure them on held-out labels."""
+    """Train the categories, and give the figures that their labels support."""
     qualities = target.refreshed().train(**options)
     if json:
         print_json(qualities)
         return
+    _print_qualities(qualities)
+
+
+def _print_qualities(qualities: list[Quality]) -> None:
+    def figure(value: float | None, interval: tuple[float, float] | None) -> str:
+        return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "unknown"
+
     rows = (
-        [q.category, q.positives, q.negatives, f"{q.precision:.3f}", f"{q.recall:.3f}"]
+        [
+            q.category,
+            q.positives,
+            q.negatives,
+            figure(q.precision, q.precision_interval),
+            figure(q.recall, q.recall_interval),
+        ]
         for q in qualities
     )
-    print_table(["Category", "Right", "Wrong", "Precision", "Recall"], rows)
+    print_table(["Category", "Right", "Wrong", "Precision (90%)", "Recall (90%)"], rows)
+    sys.stdout.flush()
+    for text, times in Counter(q.note for q in qualities).items():
+        names = ", ".join(q.category for q in qualities if q.note == text)
+        note(text if times == len(qualities) or text.startswith("'") else f"{names}: {text}")
+
+
+@click.command("spot-check")
+@o.folder
+@click.argument("category")
+@option("--count", type=o.POSITIVE, default=60, metavar="N", help="To draw.")
+@option("--seed", type=click.IntRange(0), metavar="N", help="Makes the draw repeatable.")
+@o.flag("--again", text="Learn from the last sample, and draw a new one.")
+@o.sheet
+@o.target
+@o.list_format
+def spot_check(target: Target, form: ListFormat, sheet: Path | None, **options: Any) -> None:
+    """Draw images to label, and once they are labelled give precision and recall."""
+    collection = target.refreshed()
+    if left := collection.spot_check(**options):
+        if sheet:
+            left.save_sheet(sheet)
+        note(f"Label {count(len(left), 'image')} right or wrong, then run this again.")
+    if left or not form.is_plain:
+        form.show(left, Hit, place)
+    else:
+        name = collection.labels(options["category"])[0].category
+        _print_qualities([each for each in collection.qualities() if each.category == name])
 
 
 @click.command()
 @o.folder
 @option("--using", type=o.PATH, metavar="FILE", help="Categories from train --export.")
 @option("--category", metavar="NAME", help="List only this category's members.")
+@option(
+    "--min-score", type=click.FloatRange(0, 1), default=0.5, metavar="S", help="To be a member."
+)
+@o.sheet
 @o.target
 @o.list_format
-def classify(target: Target, form: ListFormat, using: Path | None, category: str | None) -> None:
+def classify(
+    target: Target, form: ListFormat, using: Path | None, sheet: Path | None, **options: Any
+) -> None:
     """Give each image its categories, or none."""
+    from lookalike.categories.trained import Categories
+
     tile = None
     if using and target.as_it_is().is_new:  # It is indexed as the categories need.
         taught = Categories.load(absolute(using))
         target, tile = replace(target, model=taught.model), taught.tile
     collection = target.refresh(target.as_it_is(), tile)
     with progress_bar() as progress:
-        rows = collection.classify(using=using, category=category, progress=progress)
+        rows = collection.classify(using=using, **options, progress=progress)
+    if sheet:
+        from lookalike.images.sheet import MOST_CELLS
+
+        rows.save_sheet(sheet)
+        if sum(bool(row.category) for row in rows) > MOST_CELLS:
+            note(f"The sheet shows the {MOST_CELLS:,} surest members.")
+    for need in rows.left_out:
+        note(f"Left out: {need}")
     form.show(
         rows,
         Membership,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.categories.classifier import Classifier
-from lookalike.categories.trained import Categories
+from lookalike.categories.evidence import gather_evidence
 from lookalike.errors import UsageError, require_count
 from lookalike.evaluation import metrics
 from lookalike.evaluation.ground_truth import GroundTruth
@@ -88,28 +88,28 @@ class Trial:
         answers = (quiptree.answer(query, self.corpus)[0] for query in queries)
         return seconds, float(np.mean([answer.saved for answer in answers]))
 
-    def feedback(self, item: int) -> list[float]:
-        """Average precision before and after each round of marks, on images never shown.
+    def feedback(self, item: int, asked_from: Array) -> list[float]:
+        """Average precision before and after each round of marks.
 
-        ``auto`` is shown the images that it asks about, and ``nearest`` (Rocchio) its best hits.
+        Every method asks from the same items, and is scored on all the others. ``auto`` is shown
+        the images that it asks about, and ``nearest`` (Rocchio) its best hits.
         """
-        query, rankings, shown = self.query(item, len(self.corpus)), [], [item]
+        query, precisions = self.query(item, len(self.corpus)), []
         for number in range(ROUNDS + 1):
             ranking = rank(query, self.corpus)
-            rankings.append(ranking.items)
+            may_ask = np.isin(ranking.items, asked_from)
+            relevant = self.class_of[ranking.items[~may_ask]] == self.class_of[item]
+            precisions.append(metrics.average_precision(relevant))
             if number == ROUNDS:
                 break
-            asked = suggest(query, ranking, MARKS) if self.method == "auto" else ranking
-            for other in asked.items[~np.isin(asked.items, shown)][:MARKS].tolist():
-                is_right = self.class_of[other] == self.class_of[item]
-                (query.like if is_right else query.unlike).append(
-                    stored_example(other, None, self.corpus)
-                )
-                shown.append(other)
-        unseen = [self.class_of[r[~np.isin(r, shown)]] == self.class_of[item] for r in rankings]
-        return [
-            metrics.average_precision(relevant) if relevant.any() else 1.0 for relevant in unseen
-        ]
+            marked = [example.item for example in query.like + query.unlike]
+            asked = ranking[may_ask & ~np.isin(ranking.items, marked)]
+            if self.method == "auto":
+                asked = suggest(query, asked, MARKS, self.corpus)
+            for other in asked.items[:MARKS].tolist():
+                side = query.like if self.class_of[other] == self.class_of[item] else query.unlike
+                side.append(stored_example(other, None, self.corpus))
+        return precisions
 
 
 def evaluate(
@@ -133,16 +133,14 @@ def evaluate(
     for aspect, method in product(by, methods):
         check_choices(aspect, method)
     truth = GroundTruth.of([label for label in known if corpus.has(label.view)])
-    masks = [np.zeros(len(truth.items), bool)]
+    masks = [none := np.zeros(len(truth.items), bool)]
     if "svm" in methods:
         truth = truth.splittable(corpus)
-        masks = truth.splits(splits, seed)
+        masks, none = truth.splits(splits, seed), np.zeros(len(truth.items), bool)
 
     def trial(training: Array, method: str, aspect: str) -> Trial:
         labels = [label for label, chosen in zip(truth.labels, training, strict=True) if chosen]
-        classifier = cache(
-            lambda: Categories.train(labels, corpus, kernel=kernel, by=aspect).classifiers[0]
-        )
+        classifier = cache(partial(_train_svm, labels, corpus, kernel, aspect))
         held_out = truth.items[~training]
         queries = np.random.default_rng(seed).permutation(held_out)[:MOST_QUERIES]
         return Trial(truth, corpus.only(held_out), queries, method, aspect, classifier)
@@ -153,8 +151,9 @@ def evaluate(
         for method in dict.fromkeys(methods):
             result = _summarise(truth, (trial(mask, method, aspect) for mask in masks), progress)
             if feedback and method in ("auto", "nearest"):
-                first = trial(masks[0], method, aspect)
-                rounds = [first.feedback(c) for c in first.queries[:FEEDBACK_QUERIES].tolist()]
+                every, half = trial(none, method, aspect), truth.items[truth.splits(1, seed)[0]]
+                queries = every.queries[np.isin(every.queries, half)][:FEEDBACK_QUERIES]
+                rounds = [every.feedback(item, half) for item in queries.tolist()]
                 result = replace(result, ap_by_round=np.mean(rounds, axis=0).tolist())
             evaluation[f"{method}/{aspect}" if len(set(by)) > 1 else method] = result
     if report:
@@ -162,6 +161,13 @@ def evaluate(
 
         write_report(evaluation, report)
     return evaluation
+
+
+def _train_svm(labels: list[StoredLabel], corpus: Corpus, kernel: str, by: str) -> Classifier:
+    from lookalike.categories.training import train  # It imports scikit-learn.
+
+    evidence = gather_evidence(labels, {}, len(corpus.whole))
+    return train(list(evidence.values()), corpus, kernel=kernel, by=by)
 
 
 def _summarise(truth: GroundTruth, trials: Iterable[Trial], progress: OnProgress) -> Result:

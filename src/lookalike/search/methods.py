@@ -8,16 +8,11 @@ import numpy as np
 from lookalike.arrays import Array, best, chunks
 from lookalike.descriptors.features import Features
 from lookalike.errors import UsageError, require_choice, require_count
+from lookalike.search.feedback import CANDIDATES, Feedback, diverse_sample, uncertainty
 from lookalike.search.query import Classes, Query, Ranking
 from lookalike.search.quiptree import rank_by_quiptree
 from lookalike.search.regions import rank_regions
-from lookalike.search.scorers import (
-    Feedback,
-    QueryExpansion,
-    Reranking,
-    Similarity,
-    uncertainty_sample,
-)
+from lookalike.search.scorers import QueryExpansion, Reranking, Similarity
 from lookalike.vectors.corpus import Corpus, per_corpus
 from lookalike.vectors.scaling import ASPECTS
 from lookalike.vectors.spaces import image_index, image_sample, image_scaler
@@ -25,7 +20,7 @@ from lookalike.vectors.spaces import image_index, image_sample, image_scaler
 # FAISS proposes this many images at least, and their exact vectors decide: time against recall.
 RESCORED = 800
 # Feedback takes this many arbitrary images as faint negatives.
-BACKGROUND = 100
+BACKGROUND = 200
 # In SVM retrieval, the weight of similarity to the query against membership of its category.
 SIMILARITY_SHARE = 0.3
 # A copy of the query leads there too, however unsure its category is.
@@ -46,17 +41,34 @@ class Method:
 
 def rank(query: Query, corpus: Corpus) -> Ranking:
     """At least ``query.top`` items if there are so many, with the right examples first."""
-    ranker = _choose(query)
+    ranker = check(query)
     if not len(corpus):
         return Ranking(corpus.items, np.zeros(0))
     return _with_examples_first(ranker(query, corpus), query, corpus)
 
 
-def suggest(query: Query, ranking: Ranking, count: int) -> Ranking:
+def suggest(query: Query, ranking: Ranking, count: int, corpus: Corpus) -> Ranking:
     """The items of a ranking that the user has not marked, and whose marks would help most."""
     unmarked = ranking[~np.isin(ranking.items, [each.item for each in query.like + query.unlike])]
+    marked = np.concatenate(example_vectors(query, corpus)[:2])
     has_boundary = bool(query.like and query.unlike) and not query.wants_regions
-    return unmarked[uncertainty_sample(unmarked.scores, count, has_boundary=has_boundary)]
+    return most_uncertain(unmarked, marked, count, corpus, query.by, has_boundary=has_boundary)
+
+
+def most_uncertain(
+    ranking: Ranking,
+    marked: Array,
+    count: int,
+    corpus: Corpus,
+    by: str,
+    *,
+    has_boundary: bool = True,
+) -> Ranking:
+    """Uncertainty sampling, spread over images unlike each other and the ``marked`` vectors."""
+    weights = uncertainty(ranking.scores, has_boundary=has_boundary)
+    rows = best(weights, max(CANDIDATES, count))
+    vectors = image_index(corpus.whole, by).vectors(ranking.items[rows])
+    return ranking[rows[diverse_sample(weights[rows], vectors, marked, count)]]
 
 
 def check_choices(by: str, method: str) -> None:
@@ -64,7 +76,8 @@ def check_choices(by: str, method: str) -> None:
     require_choice("method", method, METHODS)
 
 
-def _choose(query: Query) -> Callable[[Query, Corpus], Ranking]:
+def check(query: Query) -> Callable[[Query, Corpus], Ranking]:
+    """Refuse a query that its method cannot answer. Returns the function that answers it."""
     check_choices(query.by, query.method)
     require_count("top", query.top)
     method, has_text = METHODS[query.method], query.text is not None
@@ -87,7 +100,7 @@ def _choose(query: Query) -> Callable[[Query, Corpus], Ranking]:
     raise UsageError(f"--method {query.method} takes whole images; use --method auto for regions.")
 
 
-def _examples(query: Query, corpus: Corpus) -> tuple[Array, Array, Array | None]:
+def example_vectors(query: Query, corpus: Corpus) -> tuple[Array, Array, Array | None]:
     """The vectors of the right examples, the wrong ones and the words."""
     scaler, none = image_scaler(corpus.whole, query.by), image_sample(corpus.whole)[:0]
     vectors = scaler.embed(Features.join([none, *(e.features for e in query.like + query.unlike)]))
@@ -113,11 +126,11 @@ def _by_scorer(scorer: Similarity | Feedback, query: Query, corpus: Corpus) -> R
 
 
 def _nearest(query: Query, corpus: Corpus) -> Ranking:
-    return _by_scorer(Similarity(*_examples(query, corpus)), query, corpus)
+    return _by_scorer(Similarity(*example_vectors(query, corpus)), query, corpus)
 
 
 def _auto(query: Query, corpus: Corpus) -> Ranking:
-    like, unlike, text = _examples(query, corpus)
+    like, unlike, text = example_vectors(query, corpus)
     if len(like) and len(like) + len(unlike) > 1:
         background = image_scaler(corpus.whole, query.by).embed(
             image_sample(corpus.whole)[:BACKGROUND]
@@ -130,7 +143,7 @@ def _auto(query: Query, corpus: Corpus) -> Ranking:
 def _svm(query: Query, corpus: Corpus) -> Ranking:
     """Classify the query, and rank by membership of its category, the most similar leading."""
     assert query.classes
-    classes, scorer = query.classes(), Similarity(*_examples(query, corpus))
+    classes, scorer = query.classes(), Similarity(*example_vectors(query, corpus))
     category = (
         classes.memberships(Features.join([e.features for e in query.like])).mean(axis=0).argmax()
     )

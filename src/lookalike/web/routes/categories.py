@@ -1,11 +1,13 @@
 """Labels, the categories that are trained on them, and measuring."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
 
 from lookalike.evaluation.results import Result
-from lookalike.results import Label, Membership, Quality
+from lookalike.results import Hit, Label, Membership, Quality
 from lookalike.web import schemas as s
-from lookalike.web.replies import Format, list_of, listing, schema
+from lookalike.web.replies import Format, binary, list_of, listing, schema
 from lookalike.web.served import Here
 
 router = APIRouter(tags=["Categories"])
@@ -15,6 +17,17 @@ router = APIRouter(tags=["Categories"])
 def labels(here: Here, category: s.Name | None = None, form: Format = "json") -> Response:
     """All labels, or one category's."""
     return listing(here.collection.labels(category), Label, form)
+
+
+@router.get("/labels/export", **binary("application/zip"))
+def export_labels(
+    here: Here,
+    category: s.Name | None = None,
+    form: Annotated[Literal["coco", "yolo", "voc"], Query(alias="format")] = "coco",
+) -> Response:
+    """The right labels as COCO, YOLO or Pascal VOC files, in one archive."""
+    export = here.collection.export_labels(format=form, category=category)
+    return Response(export.as_zip(), media_type="application/zip")
 
 
 @router.post("/labels", response_model=schema(Label, listed=True))
@@ -44,22 +57,34 @@ def rename_category(here: Here, asked: s.Renaming) -> None:
 
 @router.post("/train")
 def train(here: Here, asked: s.Train) -> list[Quality]:
-    """Train an SVM for each category, and give its cross-validated precision and recall."""
+    """Train the categories, or with a kernel the paper's SVM, and give their figures."""
     return here.collection.train(**vars(asked))
 
 
 @router.get("/categories")
 def categories(here: Here) -> list[Quality]:
-    """Each category's precision and recall. It is trained again only if labels have changed."""
+    """Each category's precision and recall, or null and the reason."""
     return here.collection.qualities()
+
+
+@router.post("/spot-check", **list_of(Hit))
+def spot_check(here: Here, asked: s.SpotCheck, form: Format = "json") -> Response:
+    """The images of a random sample that need a label. Then /categories has the figures."""
+    return listing(here.collection.spot_check(**vars(asked)), Hit, form)
 
 
 @router.get("/classify", **list_of(Membership))
 def classify(
-    here: Here, category: s.Name | None = None, folder: s.FolderKey = None, form: Format = "json"
+    here: Here,
+    category: s.Name | None = None,
+    min_score: Annotated[float, Query(ge=0, le=1)] = 0.5,
+    folder: s.FolderKey = None,
+    form: Format = "json",
 ) -> Response:
     """For each file, the categories that fit it; or one category's members, the surest first."""
-    found = here.part(folder).classify(category=category, progress=here.carry_on)
+    found = here.part(folder).classify(
+        category=category, min_score=min_score, progress=here.carry_on
+    )
     return listing(found, Membership, form)
 
 

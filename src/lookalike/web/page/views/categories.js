@@ -70,13 +70,18 @@ export function tally(labels) {
   return `${number(right)} right, ${number(labels.length - right)} wrong${gone}`;
 }
 
-export function measures({ precision, recall }) {
-  const measure = (name, value, title) =>
-    h("div", { title }, h("dt", {}, name), h("dd", {}, percent(value)));
+/** A figure that the labels cannot support is null, and the note says why. */
+export function measures(quality) {
+  const measure = (name, key, meaning) => {
+    const range = quality[`${key}_interval`]?.map(percent).join(" to ");
+    const title = range ? `${meaning}. With 90% confidence, ${range}.` : quality.note;
+    const value = quality[key] === null ? "Unknown" : percent(quality[key]);
+    return h("div", { title }, h("dt", {}, name), h("dd", {}, value));
+  };
   return h(
     "dl.measures",
     {},
-    measure("Precision", precision, "Of the labelled images it accepts, the share that are right"),
-    measure("Recall", recall, "Of the right images, the share that it accepts"),
+    measure("Precision", "precision", "Of the images that it accepts, the share that are right"),
+    measure("Recall", "recall", "Of the right images, the share that it accepts"),
   );
 }

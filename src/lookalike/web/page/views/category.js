@@ -18,8 +18,6 @@ const LISTS = [
   ["members", "Members"],
   ["labels", "Your marks"],
 ];
-// With fewer labels than this, the figures come with a warning.
-const FEW_LABELS = 20;
 
 export default function category({ root, params, signal }) {
   const name = params.get("name") ?? "";
@@ -81,7 +79,7 @@ export default function category({ root, params, signal }) {
       if (list === "members") images = await latest(request.path, request.query);
       if (list === "members")
         fill(summary, count(images.length, "member"), h("span", {}, tally(labels)));
-      fill(figures, quality && [measures(quality), h("p.quiet", {}, caveat(labels.length))]);
+      fill(figures, quality && [measures(quality), h("p.quiet", {}, quality.note)]);
       fill(
         note,
         !images.length && message("tag", "No images here", "Press Find more, and mark some."),
@@ -117,10 +115,6 @@ export default function category({ root, params, signal }) {
   onUndoKey(undo, signal);
   refresh();
 }
-
-const caveat = (labels) =>
-  `Measured on your ${count(labels, "mark")}, each judged by an SVM that had not seen it. ` +
-  (labels < FEW_LABELS ? "That is few, so mark more before you rely on it." : "");
 
 function askNewName(old) {
   openForm({

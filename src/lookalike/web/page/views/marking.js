@@ -48,7 +48,7 @@ function askName(query) {
     ],
     action: "Save",
     async submit({ category }) {
-      checkTrainable(category, images, unlike);
+      checkTrainable(category, images);
       const [label] = await ask("labels", { body: { category, images, unlike } });
       await refreshStatus();
       go(link("category", { name: label.category }));
@@ -56,11 +56,7 @@ function askName(query) {
   });
 }
 
-/** Categories are trained together, so one that cannot be trained would hold up the others. */
-function checkTrainable(name, images, unlike) {
+function checkTrainable(name, images) {
   if (status.categories.some((each) => each.toLowerCase() === name.trim().toLowerCase())) return;
   if (images.length < 2) throw new Error("A category needs two right images. Mark another first.");
-  if (!unlike.length && !status.categories.length && !images[0].box) {
-    throw new Error("The first category needs a wrong image to compare with. Mark one first.");
-  }
 }
