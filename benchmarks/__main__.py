@@ -10,6 +10,7 @@ NAMES = (
     "indexing",
     "ranking",
     "svm",
+    "categories",
     "feedback",
     "locate",
     "duplicates",

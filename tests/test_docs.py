@@ -23,7 +23,11 @@ def text_of(page):
 
 @pytest.mark.parametrize(
     ("page", "language", "runner"),
-    [("guide.md", "sh", ["sh", "-ec"]), ("python.md", "python", [sys.executable, "-c"])],
+    [
+        ("guide.md", "sh", ["sh", "-ec"]),
+        ("categories.md", "sh", ["sh", "-ec"]),
+        ("python.md", "python", [sys.executable, "-c"]),
+    ],
 )
 def test_examples_run(samples, tmp_path, page, language, runner):
     shutil.copytree(samples, tmp_path / "photos")

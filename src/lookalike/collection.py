@@ -10,15 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
 from lookalike.arrays import Array
-from lookalike.categories.classify import classify
 from lookalike.categories.labelling import Labeller
-from lookalike.categories.store import CategoryStore
-from lookalike.categories.trained import Categories
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import UsageError, explaining_os_errors
 from lookalike.evaluation.results import Evaluation
@@ -32,7 +29,8 @@ from lookalike.results import (
     Group,
     Hits,
     Label,
-    Membership,
+    Labels,
+    Memberships,
     Quality,
     Report,
     Status,
@@ -46,6 +44,11 @@ from lookalike.store.settings import Filter
 from lookalike.system import PathLike, absolute, canonical
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import image_index, prepare
+
+if TYPE_CHECKING:
+    from lookalike.categories.exchange import Export
+    from lookalike.categories.ranking import CategorySearch
+    from lookalike.categories.store import CategoryStore
 
 Images: TypeAlias = "Image | Iterable[Image]"
 P = ParamSpec("P")
@@ -71,7 +74,7 @@ class _Loaded:
     """What a collection and its parts keep in memory."""
 
     corpus: Corpus | None = None
-    categories: CategoryStore | None = None
+    categories: "CategoryStore | None" = None
 
 
 class Collection:
@@ -225,18 +228,13 @@ class Collection:
         An example is a path, bytes, a PIL image, an array, a `Region` or a `Hit`.
         """
         corpus, like = self._corpus, _listed(images)
-        query = self._query(
-            corpus,
-            like,
-            unlike,
-            category,
-            text=text,
-            by=by,
-            method=method,
-            top=top,
-            pattern=pattern,
-        )
-        return rank(query, corpus).above(min_score).hits(corpus, top, like)
+        options = {"text": text, "by": by, "method": method, "top": top, "pattern": pattern}
+        query = self._query(corpus, like, unlike, **options)
+        if category is None:
+            ranking = rank(query, corpus)
+        else:
+            ranking = self._by_category(category, query, corpus).rank()
+        return ranking.above(min_score).hits(corpus, top, like)
 
     @_opened
     def suggest(
@@ -251,8 +249,10 @@ class Collection:
     ) -> Hits:
         """The images that it would help this search most to have marked right or wrong."""
         corpus = self._corpus
-        query = self._query(corpus, images, unlike, category, text=text, by=by, top=top)
-        return suggest(query, rank(query, corpus), top).hits(corpus, top)
+        query = self._query(corpus, images, unlike, text=text, by=by, top=top)
+        if category is None:
+            return suggest(query, rank(query, corpus), top, corpus).hits(corpus, top)
+        return self._by_category(category, query, corpus).suggest().hits(corpus, top)
 
     @_opened
     def locate(self, image: Image, *, top: int = 20) -> Hits:
@@ -302,10 +302,22 @@ class Collection:
         unlike: Images = (),
         from_folders: bool = False,
         from_csv: PathLike | None = None,
-    ) -> list[Label]:
+        from_coco: PathLike | None = None,
+        from_yolo: PathLike | None = None,
+        from_voc: PathLike | None = None,
+        skip_missing: bool = False,
+    ) -> Labels:
         """Record that images or regions belong to a category, or do not. All are saved or none."""
-        csv = None if from_csv is None else absolute(from_csv)
-        return self._labeller.add(category, _listed(images), _listed(unlike), from_folders, csv)
+        given = {"csv": from_csv, "coco": from_coco, "yolo": from_yolo, "voc": from_voc}
+        files = {form: absolute(path) for form, path in given.items() if path is not None}
+        sides = _listed(images), _listed(unlike)
+        return self._labeller.add(category, *sides, from_folders, files, skip_missing)
+
+    def export_labels(self, *, format: str = "coco", category: str | None = None) -> "Export":  # noqa: A002
+        """The right labels as COCO, YOLO or Pascal VOC files, ready to ``save`` in a folder."""
+        from lookalike.categories.exchange import Export
+
+        return Export.of(self.labels(category), format, self.folder)
 
     @_opened
     def labels(self, category: str | None = None) -> list[Label]:
@@ -323,18 +335,25 @@ class Collection:
 
     @_opened
     def train(
-        self, *, kernel: str = "gaussian", by: str = "all", export: PathLike | None = None
+        self, *, kernel: str | None = None, by: str = "all", export: PathLike | None = None
     ) -> list[Quality]:
-        """Train an SVM for each category, and return its cross-validated precision and recall."""
-        categories = self._categories.train(self._corpus, kernel=kernel, by=by)
-        if export:
-            categories.export(canonical(export))
-        return categories.qualities
+        """Train the categories, or with a ``kernel`` the paper's SVM, and return their figures."""
+        file = canonical(export) if export else None
+        return self._categories.train(self._corpus, kernel=kernel, by=by, export=file)
 
     @_opened
     def qualities(self) -> list[Quality]:
-        """What `train` reports, training again only if the labels have changed since."""
-        return self._categories.current(self._corpus).qualities
+        """Each category's precision and recall, where its labels or a spot check support them."""
+        return self._categories.qualities(self._corpus)
+
+    @_opened
+    def spot_check(
+        self, category: str, *, count: int = 60, seed: int | None = None, again: bool = False
+    ) -> Hits:
+        """The images of a random sample that need a label. Then `qualities` has the figures."""
+        whole = self._corpus.whole
+        left = self._categories.spot_check(category, whole, count=count, seed=seed, again=again)
+        return left.hits(whole, len(left) or 1)
 
     @_opened
     def classify(
@@ -342,15 +361,17 @@ class Collection:
         *,
         using: PathLike | None = None,
         category: str | None = None,
+        min_score: float = 0.5,
         progress: OnProgress = ignore,
-    ) -> list[Membership]:
-        """For each file, the categories that fit it, or one row with None.
+    ) -> Memberships:
+        """For each file, the categories that fit it, with a row for each box, or one with None.
 
         With ``category``, only that one's members, the surest first.
         """
-        corpus = self._corpus
-        taught = Categories.load(absolute(using)) if using else self._categories.current(corpus)
-        return classify(taught, corpus, category, progress)
+        file = absolute(using) if using else None
+        return self._categories.classify(
+            self._corpus, using=file, only=category, min_score=min_score, progress=progress
+        )
 
     @_opened
     def evaluate(
@@ -400,26 +421,28 @@ class Collection:
         return whole.where(self._filter)
 
     @property
-    def _categories(self) -> CategoryStore:
+    def _categories(self) -> "CategoryStore":
+        from lookalike.categories.store import CategoryStore
+
         if not (store := self._loaded.categories) or store.labels is not self._index.labels:
-            store = self._loaded.categories = CategoryStore(
-                self._index.labels, self._index.categories
-            )
+            store = self._loaded.categories = CategoryStore(self._index.labels, self._index.folder)
         return store
 
     @property
     def _labeller(self) -> Labeller:
         return Labeller(self._index.labels, self._corpus, self.folder)
 
-    def _query(
-        self, corpus: Corpus, like: Images, unlike: Images, category: str | None, **options: Any
-    ) -> Query:
+    def _by_category(self, name: str, query: Query, corpus: Corpus) -> "CategorySearch":
+        from lookalike.categories.ranking import CategorySearch
+
+        return CategorySearch(self._categories, name, query, corpus)
+
+    def _query(self, corpus: Corpus, like: Images, unlike: Images, **options: Any) -> Query:
         right, wrong = (
             [example_of(image, corpus) for image in _listed(side)] for side in (like, unlike)
         )
-        taught = ([], []) if category is None else self._categories.examples(category, corpus)
         classes = partial(self._categories.for_retrieval, corpus, options["by"])
-        return Query(right + taught[0], wrong + taught[1], classes=classes, **options)
+        return Query(right, wrong, classes=classes, **options)
 
 
 def _listed(items: Any) -> list[Any]:

@@ -113,6 +113,27 @@ class Hits(list[Hit]):
         return self._miniature(hit), caption, hit.box
 
 
+class Memberships(list[Membership]):
+    """``left_out`` says, for each category with too few labels, what it needs."""
+
+    def __init__(
+        self, rows: Iterable[Membership], miniature: Callable[[Entry], Picture], left_out: list[str]
+    ) -> None:
+        super().__init__(rows)
+        self._miniature, self.left_out = miniature, left_out
+
+    def save_sheet(self, path: PathLike) -> None:
+        """Write a contact sheet of the members by category, or of the surest that it can hold."""
+        from lookalike.images.sheet import MOST_CELLS, save_sheet
+
+        surest = sorted((row for row in self if row.category), key=lambda row: -row.score)
+        cells = [
+            (self._miniature(r), f"{r.score:.2f}  {r.category}  {printable(r.path.name)}", r.box)
+            for r in sorted(surest[:MOST_CELLS], key=attrgetter("category"))
+        ]
+        save_sheet(cells, absolute(path))
+
+
 @dataclass(frozen=True)
 class Group(Result):
     """Files that show one picture, the best copy first."""
@@ -158,15 +179,27 @@ class Label(Result):
     height: int
 
 
+class Labels(list[Label]):
+    """The labels that were saved. ``skipped`` counts a file's labels on images not here."""
+
+    def __init__(self, labels: Iterable[Label], skipped: int) -> None:
+        super().__init__(labels)
+        self.skipped = skipped
+
+
 @dataclass(frozen=True, slots=True)
 class Quality(Result):
-    """How a category fared on labels that were held out of its training."""
+    """A category's figures. Each is None unless its labels support it, and ``note`` says why."""
 
     category: str
     positives: int
     negatives: int
-    precision: float
-    recall: float
+    precision: float | None
+    recall: float | None
+    precision_interval: tuple[float, float] | None = None
+    recall_interval: tuple[float, float] | None = None
+    """Both are 90% intervals."""
+    note: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -55,6 +56,16 @@ def test_vectors_come_as_an_archive_that_needs_no_pickle(api, photos):
     paths, vectors = photos.vectors()
     assert archive["paths"].tolist() == [str(path) for path in paths]
     assert np.array_equal(archive["vectors"], vectors)
+
+
+def test_a_spot_check_and_an_export_give_what_the_library_gives(api, photos, ids):
+    api.post("/api/labels", json={"category": "cats", "images": examples(ids, "cat/0", "cat/1")})
+    drawn = api.post("/api/spot-check", json={"category": "cats", "count": 20})
+    assert_holds(drawn, photos.spot_check("cats"))
+    assert len(api.get("/api/classify?category=cats&min_score=1").json()) == 2
+    archive = zipfile.ZipFile(io.BytesIO(api.get("/api/labels/export?format=voc").content))
+    files = {name: archive.read(name) for name in archive.namelist()}
+    assert files == photos.export_labels(format="voc").files
 
 
 def test_categories_are_taught_measured_renamed_and_removed(api, photos, ids):

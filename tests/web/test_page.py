@@ -247,9 +247,8 @@ def test_a_category_is_saved_measured_reviewed_renamed_and_deleted(visit, photos
     [quality] = photos.qualities()
     assert members == names(photos.classify(category=name))
     expect(tab.page.get_by_role("heading", level=1)).to_have_text(name)
-    expect(tab.page.locator(".measures dd")).to_have_text(
-        [f"{quality.precision:.0%}", f"{quality.recall:.0%}"]
-    )
+    expect(tab.page.locator(".measures dd")).to_have_text(["Unknown", "Unknown"])
+    tab.sees(quality.note)
 
     tab.tile(4, "Members").get_by_label("Wrong").click()
     tab.sees("3 right, 2 wrong")

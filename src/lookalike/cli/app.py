@@ -20,6 +20,7 @@ COMMANDS = (
     categories.label,
     categories.labels,
     categories.train,
+    categories.spot_check,
     categories.classify,
     categories.evaluate,
     indexes.serve,

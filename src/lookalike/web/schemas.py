@@ -101,8 +101,15 @@ class Renaming(Asked):
 
 
 class Train(Asked):
-    kernel: Kernel = "gaussian"
+    kernel: Kernel | None = None
     by: By = "all"
+
+
+class SpotCheck(Asked):
+    category: Name
+    count: Top = 60
+    seed: Count | None = None
+    again: bool = False
 
 
 class Evaluate(Asked):
