@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import InitVar, dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 from lookalike.images.box import Box
 from lookalike.images.files import printable
@@ -90,48 +90,53 @@ class Membership(Hit):
     category: str | None = None
 
 
-class Hits(list[Hit]):
-    """A list of hits, best first, that a notebook shows as a grid of thumbnails."""
+H = TypeVar("H", bound=Hit)
 
-    def __init__(self, hits: Iterable[Hit], miniature: Callable[[Entry], Picture]) -> None:
+
+class _Gallery(list[H]):
+    """A list that a notebook shows as a grid of thumbnails."""
+
+    def __init__(self, hits: Iterable[H], miniature: Callable[[Entry], Picture]) -> None:
         super().__init__(hits)
         self._miniature = miniature
 
     def save_sheet(self, path: PathLike) -> None:
         """Write a contact sheet, with any boxes drawn in."""
-        from lookalike.images.sheet import save_sheet
+        from lookalike.images.sheet import MOST_CELLS, save_sheet
 
-        save_sheet([self._cell(hit) for hit in self], absolute(path))
+        save_sheet([self._cell(hit) for hit in self._shown(MOST_CELLS)], absolute(path))
 
     def _repr_html_(self) -> str:
         from lookalike.images.sheet import as_html
 
-        return as_html([self._cell(hit) for hit in self[:NOTEBOOK_HITS]])
+        return as_html([self._cell(hit) for hit in self._shown(NOTEBOOK_HITS)[:NOTEBOOK_HITS]])
 
-    def _cell(self, hit: Hit) -> tuple[Picture, str, Box | None]:
-        caption = f"{hit.score:.2f}  {printable(hit.path.name)}{' (offline)' * hit.offline}"
+    def _shown(self, room: int) -> Sequence[H]:
+        return self
+
+    def _cell(self, hit: H) -> tuple[Picture, str, Box | None]:
+        parts = f"{hit.score:.2f}", getattr(hit, "category", ""), printable(hit.path.name)
+        caption = "  ".join(filter(None, parts)) + " (offline)" * hit.offline
         return self._miniature(hit), caption, hit.box
 
 
-class Memberships(list[Membership]):
+class Hits(_Gallery[Hit]):
+    """Best first."""
+
+
+class Memberships(_Gallery[Membership]):
     """``left_out`` says, for each category with too few labels, what it needs."""
 
     def __init__(
         self, rows: Iterable[Membership], miniature: Callable[[Entry], Picture], left_out: list[str]
     ) -> None:
-        super().__init__(rows)
-        self._miniature, self.left_out = miniature, left_out
+        super().__init__(rows, miniature)
+        self.left_out = left_out
 
-    def save_sheet(self, path: PathLike) -> None:
-        """Write a contact sheet of the members by category, or of the surest that it can hold."""
-        from lookalike.images.sheet import MOST_CELLS, save_sheet
-
+    def _shown(self, room: int) -> Sequence[Membership]:
+        """The members by category, or the surest that there is room for."""
         surest = sorted((row for row in self if row.category), key=lambda row: -row.score)
-        cells = [
-            (self._miniature(r), f"{r.score:.2f}  {r.category}  {printable(r.path.name)}", r.box)
-            for r in sorted(surest[:MOST_CELLS], key=attrgetter("category"))
-        ]
-        save_sheet(cells, absolute(path))
+        return sorted(surest[:room], key=attrgetter("category"))
 
 
 @dataclass(frozen=True)

@@ -32,11 +32,7 @@ ROOTS = "roots.json"
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.derived, self.categories = (
-            folder,
-            folder / "derived",
-            folder / "categories.npz",
-        )
+        self.folder, self.derived = folder, folder / "derived"
         self.catalog = Catalog(folder)
         self.labels = LabelStore(folder, self.catalog)
 
@@ -116,8 +112,8 @@ class Index:
                 ) from None
         with held, self.opened() as settings:
             self.labels.categories()  # Refuse a newer format before anything is written.
-            make_private(self.derived)
-            make_private(self.categories)
+            for path in self.derived, self.folder / "categories.npz":  # Format 1 left them open.
+                make_private(path)
             yield settings if settings.roots else (saved := self.saved()).with_roots(saved.roots)
 
     def check_complete(self) -> None:

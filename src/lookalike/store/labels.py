@@ -36,7 +36,6 @@ class StoredLabel:
     size: tuple[int, int] = (0, 0)
     tiny_image: bytes = b""
     pixel_hash: bytes = b""
-    origin: str | None = None
     view: int = 0
     """The item's whole view in the catalog, or 0 if the label is orphaned."""
 
@@ -51,7 +50,7 @@ class StoredLabel:
         )
         jpeg = catalog.stored_thumbnail(item := Item(*key))
         pixel_hash = blake3(jpeg).digest(8) if jpeg else b""
-        facts = (width, height), tiny, pixel_hash, self.origin, view
+        facts = (width, height), tiny, pixel_hash, view
         return StoredLabel(self.category, item, self.box, self.positive, path, *facts)
 
     def shown(self, entry: Entry | None = None) -> Label:
@@ -123,7 +122,7 @@ class LabelStore:
 
     def state(self) -> int:
         """Changes when any label does, and is far quicker to get than the labels."""
-        facts = "hex(hash) || frame || positive || box || quote(category) || quote(origin)"
+        facts = "hex(hash) || frame || positive || box || quote(category)"
         return hash(self.database.value(f"SELECT group_concat({facts}) FROM labels"))
 
     def existing(self, name: str) -> str:
@@ -157,13 +156,13 @@ class LabelStore:
     ) -> None:
         """In one transaction. With ``overrule``, a label replaces another that has its key."""
         rows = [
-            (*e.key, e.positive, os.fsencode(e.path), *e.size, e.tiny_image, e.pixel_hash, e.origin)
+            (*e.key, e.positive, os.fsencode(e.path), *e.size, e.tiny_image, e.pixel_hash)
             for e in add
         ]
         verb = "REPLACE" if overrule else "INSERT OR IGNORE"
         with self.database.transaction():
             self.database.run_many(f"DELETE FROM labels WHERE {KEY}", [e.key for e in remove])
-            self.database.run_many(f"{verb} INTO labels VALUES ({', '.join('?' * 11)})", rows)
+            self.database.run_many(f"{verb} INTO labels VALUES ({', '.join('?' * 10)})", rows)
 
     def rename(self, old: str, new: str) -> None:
         """Onto an existing category this merges the two, unless they disagree about an image."""

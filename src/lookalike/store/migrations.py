@@ -152,11 +152,10 @@ LABELS = [
         height INTEGER NOT NULL,
         tiny_image BLOB NOT NULL,
         pixel_hash BLOB NOT NULL,  -- of the thumbnail; empty until that has been seen
-        origin TEXT,  -- how the image was chosen, if not by the user
         PRIMARY KEY (category, hash, frame, box)
     );
-    INSERT INTO labels SELECT category, hash, 0, box, positive, path, width, height, sketch, x'',
-        NULL FROM old_labels;
+    INSERT INTO labels SELECT category, hash, 0, box, positive, path, width, height, sketch, x''
+        FROM old_labels;
     DROP TABLE old_labels;
 
     -- Contents that the user says are not duplicates, the lower hash first.

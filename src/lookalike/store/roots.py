@@ -75,8 +75,8 @@ def commit(location: Location, settings: Settings) -> Settings:
         other.labels.database.delete()
         shutil.rmtree(other.derived, ignore_errors=True)
         with suppress(OSError):  # The folder stays if it has backups, or a file of the user's.
-            for path in [other.categories, *other.folder.glob("*.lock")]:
-                path.unlink(missing_ok=True)
+            for name in "categories.json", "categories.npz", "migration.lock", "update.lock":
+                (other.folder / name).unlink(missing_ok=True)
             other.folder.rmdir()
     return settings
 
