@@ -26,6 +26,8 @@ def perform(task: Task) -> Outcome:
                 outcome = _read(file, task, stamp)
                 if Stamp.of(os.fstat(file.fileno())) == stamp:
                     return outcome
+    except FileNotFoundError:  # It has gone since it was listed, which is no failure.
+        return Outcome(task.id)
     except (OSError, UnreadableImageError) as error:
         return Outcome(task.id, failure=getattr(error, "strerror", None) or str(error))
     except Exception as error:
