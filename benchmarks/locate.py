@@ -6,10 +6,12 @@ import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageOps
 
-from benchmarks.crops import Crop, cut
+from benchmarks.crops import Crop, cut, on_a_page
 from benchmarks.harness import DATA, Figure, generated, images, indexed, median_seconds
 from lookalike import Collection
 from lookalike.descriptors.describer import Describer
@@ -56,6 +58,24 @@ def unplugged() -> Collection:
     return collection
 
 
+def first_despite_exports(sources: list[Path]) -> float:
+    """Each photo is sought by a web page that shows it, with a bordered export indexed too."""
+
+    def export(folder: Path) -> None:
+        for number, source in enumerate(sources):
+            image = Image.open(source).convert("RGB")
+            image.thumbnail((1600, 1600))
+            framed = ImageOps.expand(image, image.width // 20, ("white", "black")[number % 2])
+            framed.save(folder / f"{number}.jpg", quality=88)
+
+    collection = indexed("wang", "camera", generated(f"exports-{SEED}", export))
+    dice, right = random.Random(SEED), 0
+    for source in sources:
+        page = on_a_page(Image.open(source), dice, dice.sample(images("caltech101"), 3))
+        right += [hit.path for hit in collection.locate(page, top=1)] == [source]
+    return right / len(sources)
+
+
 def run() -> Iterator[Figure]:
     collection, dice = indexed("wang", "caltech101", "camera"), random.Random(SEED)
     sources = dice.sample(images("wang", "caltech101"), 300)
@@ -78,6 +98,9 @@ def run() -> Iterator[Figure]:
         at_least=0.85,
         note=f"{small.seconds * 1000:.0f} ms",
     )
+
+    photos = images("camera") + random.Random(SEED + 1).sample(images("wang"), 52)
+    yield Figure("In a web page, before a bordered export", first_despite_exports(photos))
 
     # Images of the very same classes, so that the shortlist is full of look-alikes.
     held_out = dice.sample([p for p in images("wang", "caltech101") if p.stem.endswith("0")], 150)

@@ -3,9 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from benchmarks.crops import cut, in_a_window
+from benchmarks.crops import cut, in_a_window, on_a_page
 from lookalike import Box, Collection, Region
 
 BOX = Box(120, 60, 240, 200)
@@ -73,3 +73,13 @@ def test_a_small_crop_of_a_camera_photo(data, tmp_path):
     hit = collection.locate(wanted.jpeg)[0]
     assert hit.path == wanted.source
     assert hit.box.iou(wanted.box) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_photo_in_a_web_page_is_found_before_its_bordered_export(collection, folder, seed):
+    coffee = Image.open(folder / "coffee.jpg")
+    ImageOps.expand(coffee, 30, "white").save(folder / "bordered.jpg", quality=90)
+    collection.update()
+    hits = collection.locate(on_a_page(coffee, random.Random(seed), []))
+    assert [hit.path.stem for hit in hits] == ["coffee", "bordered"]
+    assert hits[0].box.iou(Box(0, 0, *coffee.size)) > 0.9

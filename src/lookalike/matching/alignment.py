@@ -11,7 +11,7 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.images.box import Box
-from lookalike.images.picture import fitted_size, resize, shrink
+from lookalike.images.picture import resize, shrink
 from lookalike.matching.affine import chain, footprint, framing, inverse, scale_of
 from lookalike.matching.proposals import AlignmentImage
 
@@ -21,15 +21,15 @@ FINE_BLUR, COARSE_BLUR = 0.9, 3.5
 NOISE = 0.25
 # A direction with less than this share of the other's detail is taken for noise.
 FAINT_DIRECTION = 0.02
-# A picture with less detail than this is judged by its gradients of colour instead, at this size.
+# A picture with less detail than this is judged by its gradients of color instead, at this size.
 SMOOTH, SMOOTH_AREA = 1.0, 400
 LEAST_SIDE = 12
 CERTAIN = 0.93
-# Polishing works on this many pixels: first few, which pulls a rough affine further, then more.
-POLISH_AREAS = 1200, 8000
-# Only an affine that agrees this well after the first polish gets the second.
-WORTH_POLISHING = 0.3
-# Polishing may stretch one direction this much. More lets it bend other pictures into a match.
+# Refining works on this many pixels: first few, which converges from further away, then more.
+REFINING_AREAS = 1200, 8000
+# Only a match that agrees this well after the first pass gets the second.
+WORTH_REFINING = 0.3
+# Refining may stretch one direction this much. More lets it bend other pictures into a match.
 MOST_STRETCH = 1.1
 
 
@@ -45,10 +45,25 @@ class Match:
     is_smooth: bool
 
 
-def overlay(part: Array, scene: Array, affine: Array, box: Box) -> tuple[Array, Array, Array]:
-    """The scene's ``box`` as each picture shows it, at the coarser scale, and where both do."""
+def overlap(part: AlignmentImage, scene: AlignmentImage, affine: Array) -> Box | None:
+    """Where the part lands on the scene. None if that is too little to tell anything."""
     scale = scale_of(affine)
-    width, height = box.scaled(min(1, 1 / scale), min(1, 1 / scale))[2:]
+    if not 1 / 40 < scale < 40:
+        return None
+    box = footprint(part.box, affine).intersection(scene.box)
+    return box if min(box.width, box.height) / max(1, scale) >= LEAST_SIDE else None
+
+
+def overlay(
+    part: Array, scene: Array, affine: Array, box: Box, area: int | None = None
+) -> tuple[Array, Array, Array]:
+    """The scene's ``box`` as the part shows it and as the scene does, and where both do.
+
+    All three have the coarser picture's scale, or less if that would exceed ``area`` pixels.
+    """
+    zoom = min(1, 1 / scale_of(affine), ((area or box.area) / box.area) ** 0.5)
+    width, height = box.scaled(zoom, zoom)[2:]
+    scale = zoom * scale_of(affine)
     seen = resize(scene[box.y : box.y + box.height, box.x : box.x + box.width], width, height)
     frame = Box(0, 0, *part.shape[1::-1])
     size = frame.scaled(min(1, scale), min(1, scale))[2:]
@@ -62,12 +77,13 @@ def overlay(part: Array, scene: Array, affine: Array, box: Box) -> tuple[Array, 
 
 
 def detail(grey: Array) -> Array:
+    """A difference of Gaussians."""
     plane = grey.astype(np.float32)
     return cv2.GaussianBlur(plane, (0, 0), FINE_BLUR) - cv2.GaussianBlur(plane, (0, 0), COARSE_BLUR)
 
 
 def agreement_of(first: Array, second: Array, covered: Array | None = None) -> float:
-    """Of two planes of detail, up to 1: their correlation, or less if one direction disagrees.
+    """Up to 1: the correlation of two planes of detail, or less if one direction disagrees.
 
     Any two pages of text correlate, through their lines. Only the same page agrees along them.
     """
@@ -86,13 +102,7 @@ def agreement_of(first: Array, second: Array, covered: Array | None = None) -> f
 
 
 def judge(part: AlignmentImage, scene: AlignmentImage, affine: Array) -> Match | None:
-    """None if the affine leaves too little overlap to tell anything."""
-    scale = scale_of(affine)
-    if not 1 / 40 < scale < 40:
-        return None
-    landed = footprint(part.box, affine)
-    box = landed.intersection(scene.box)
-    if min(box.width, box.height) / max(1, scale) < LEAST_SIDE:
+    if not (box := overlap(part, scene, affine)):
         return None
     laid, seen, covered = overlay(part.grey, scene.grey, affine, box)
     if not covered.any():
@@ -101,13 +111,13 @@ def judge(part: AlignmentImage, scene: AlignmentImage, affine: Array) -> Match |
     agreement = agreement_of(fine, detail(seen), covered)
     if is_smooth := bool(fine.std() < SMOOTH):
         agreement = max(agreement, _smooth_agreement(part, scene, affine, box))
-    return Match(affine, agreement, box, box.area / landed.area, is_smooth)
+    return Match(affine, agreement, box, box.area / footprint(part.box, affine).area, is_smooth)
 
 
 def _smooth_agreement(
     part: AlignmentImage, scene: AlignmentImage, affine: Array, box: Box
 ) -> float:
-    """Any two skies correlate, so here the colours must match, far within their spread."""
+    """Any two skies correlate, so here the colors must match, far within their spread."""
     laid, seen = (
         shrink(p.astype(np.float32), SMOOTH_AREA)
         for p in overlay(part.pixels, scene.pixels, affine, box)[:2]
@@ -116,34 +126,45 @@ def _smooth_agreement(
     return float(1 - np.sqrt(error / (laid.var(axis=(0, 1)).mean() + 1e-6)))
 
 
-def polish(part: AlignmentImage, scene: AlignmentImage, match: Match, area: int) -> Match:
-    """The match, after nudging its affine to where the pixels agree best."""
-    planes = overlay(part.grey, scene.grey, match.affine, match.box)
-    size = fitted_size(planes[0].shape[1], planes[0].shape[0], area)
-    laid, seen, covered = (resize(plane, *size) for plane in planes)
-    to_overlay = framing(match.box, *size)
+def refine(
+    part: AlignmentImage, scene: AlignmentImage, affine: Array, area: int
+) -> tuple[Array, float] | None:
+    """A better transform nearby, and the correlation there, working on ``area`` pixels.
+
+    Enhanced correlation coefficient maximisation (Evangelidis and Psarakis, 2008), which ignores
+    brightness and contrast. None if it diverges, or would stretch the part.
+    """
+    if not (box := overlap(part, scene, affine)):
+        return None
+    laid, seen, covered = overlay(part.grey, scene.grey, affine, box, area)
+    to_overlay = framing(box, *seen.shape[::-1])
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4
     try:
-        _, nudge = cv2.findTransformECC(
+        correlation, shift = cv2.findTransformECC(
             seen, laid, np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, stop, covered, 3
         )
     except cv2.error:
-        return match
-    affine = chain(match.affine, to_overlay, inverse(nudge), inverse(to_overlay))
+        return None
+    affine = chain(affine, to_overlay, inverse(shift), inverse(to_overlay))
     stretches = np.linalg.svd(affine[:, :2], compute_uv=False)
-    better = judge(part, scene, affine) if stretches[0] < MOST_STRETCH * stretches[1] else None
+    return (affine, correlation) if stretches[0] < MOST_STRETCH * stretches[1] else None
+
+
+def _refined(part: AlignmentImage, scene: AlignmentImage, match: Match, area: int) -> Match:
+    found = refine(part, scene, match.affine, area)
+    better = found and judge(part, scene, found[0])
     return better if better and better.agreement > match.agreement else match
 
 
 def align(part: AlignmentImage, scene: AlignmentImage, affines: Iterable[Array]) -> Match | None:
-    """The best of these affines once polished, however poor. A certain one ends the search."""
+    """The best match from these starting points, however poor. A certain one ends the search."""
     found = None
     for affine in affines:
         if not (match := judge(part, scene, affine)):
             continue
-        match = polish(part, scene, match, POLISH_AREAS[0])
-        if match.agreement > WORTH_POLISHING:
-            match = polish(part, scene, match, POLISH_AREAS[1])
+        match = _refined(part, scene, match, REFINING_AREAS[0])
+        if match.agreement > WORTH_REFINING:
+            match = _refined(part, scene, match, REFINING_AREAS[1])
         if not found or match.agreement > found.agreement:
             found = match
         if found.agreement > CERTAIN:

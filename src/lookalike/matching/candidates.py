@@ -17,7 +17,7 @@ CANDIDATES = 100
 @dataclass(frozen=True)
 class Candidate:
     item: int
-    likeness: float
+    similarity: float
     turns: int
     """How many quarter turns made the picture look most like this image."""
     is_crop: bool
@@ -42,14 +42,14 @@ def shortlist(versions: list[tuple[Pixels, int]], corpus: Corpus) -> list[Candid
     as_crops = unit(project(features)) @ unit(project(SQUARES.features(leaves))).T
     as_crops = as_crops.reshape(len(views), len(versions), len(SQUARES)).max(axis=2)
 
-    likeness = np.concatenate([found.cosines.max(axis=1), as_crops])
+    similarity = np.concatenate([found.cosines.max(axis=1), as_crops])
     items = np.concatenate([found.items, views])
-    order = np.argsort(-likeness.max(axis=1))
+    order = np.argsort(-similarity.max(axis=1))
     return [
         Candidate(
             int(items[row]),
-            float(likeness[row].max()),
-            versions[likeness[row].argmax()][1],
+            float(similarity[row].max()),
+            versions[similarity[row].argmax()][1],
             row >= len(found.items),
         )
         for row in order[places_in_group(items[order]) == 0].tolist()

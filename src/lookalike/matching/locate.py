@@ -12,7 +12,7 @@ from lookalike.errors import UnreadableImageError, require_count
 from lookalike.images.box import Box
 from lookalike.images.decode import decode
 from lookalike.images.picture import WORKING_AREA, Picture
-from lookalike.matching import borders
+from lookalike.matching import borders, screenshots
 from lookalike.matching.affine import chain, footprint, framing, inverse
 from lookalike.matching.alignment import CERTAIN, Match, align
 from lookalike.matching.candidates import Candidate, shortlist
@@ -35,6 +35,10 @@ INSIDE = 0.8
 # A thumbnail is too coarse to settle a doubt about a match that covers fewer of its pixels.
 COARSE_AREA = 120 * 120
 MOST_ORIGINALS = 4
+# The scores of two versions of one image differ by up to this much, through their thumbnails.
+SCORE_NOISE = 0.06
+# The picture is read at the first size, so that a photo that fills a tenth of it has the second.
+QUERY_AREA, PART_AREA = 5 * WORKING_AREA, WORKING_AREA // 2
 
 
 @dataclass(frozen=True)
@@ -49,36 +53,55 @@ class Scene:
         return inverse(framing(self.frame, self.image.width, self.image.height))
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where an image holds the picture."""
+
+    score: float
+    box: Box
+    has_border: bool = False
+
+    def rank(self, best: float) -> tuple[bool, bool, float]:
+        """Of those about as good as the best, the likeliest original is first.
+
+        That is one without a border, and then the one with the most pixels.
+        """
+        if self.score > best - SCORE_NOISE:
+            return False, self.has_border, -self.box.area * self.score
+        return True, False, -self.score
+
+
 def locate(image: Reference, corpus: Corpus, top: int) -> Ranking:
     require_count("top", top)
-    search = Search(
-        image.crop(corpus, image.box) if image.box else image.picture(corpus), corpus, top
-    )
+    picture = image.crop(corpus, image.box) if image.box else image.picture(corpus, QUERY_AREA)
+    search = Search(picture, corpus, top)
     if corpus.has(own := image.item(corpus)):
         whole = Box(*corpus.boxes(np.array([own]))[0].tolist())
-        search.found[own] = 1.0, (image.box or whole).inside(whole.width, whole.height)
+        search.found[own] = Place(1.0, (image.box or whole).inside(whole.width, whole.height))
     search.run()
-    ranked = sorted(search.found.items(), key=lambda item: -item[1][0])
+    found = search.found
+    best = max(
+        (p.score for item, p in found.items() if item != own and not p.has_border), default=0
+    )
+    ranked = sorted(found, key=lambda item: (item != own, found[item].rank(best)))
     return Ranking(
-        np.array([item for item, _ in ranked], int),
-        np.array([score for _, (score, _) in ranked]),
-        np.array([box for _, (_, box) in ranked], int).reshape(-1, 4),
+        np.array(ranked, int),
+        np.minimum.accumulate([found[item].score for item in ranked]),
+        np.array([found[item].box for item in ranked], int).reshape(-1, 4),
     )
 
 
 class Search:
     def __init__(self, picture: Picture, corpus: Corpus, top: int) -> None:
-        self.found: dict[int, tuple[float, Box]] = {}
+        self.found: dict[int, Place] = {}
         self._corpus, self._top = corpus, top
         self._whole = AlignmentImage(picture.reduced().pixels)
-        self._parts = {self._whole.box: self._whole}
-        """The picture without what may be borders, and with them; the former first."""
-        x, y, width, height = inner = borders.inner_box(self._whole)
-        if inner.area < 0.95 * self._whole.box.area:
-            self._parts = {
-                inner: AlignmentImage(self._whole.pixels[y : y + height, x : x + width]),
-                **self._parts,
-            }
+        zoom = picture.width / self._whole.width, picture.height / self._whole.height
+        self._parts = {
+            box: AlignmentImage(picture.crop(box.scaled(*zoom)).reduced(PART_AREA).pixels)
+            for box in screenshots.picture_boxes(self._whole)
+        } | {self._whole.box: self._whole}
+        """What may be the picture proper, by its box in the whole. The whole itself is last."""
         self._originals_left = MOST_ORIGINALS
 
     def run(self) -> None:
@@ -87,7 +110,9 @@ class Search:
         if not self._follow(upright, UPRIGHT_TRIES):
             turned = shortlist([(pixels[0], turns) for turns in (1, 2, 3)], self._corpus)
             self._follow(
-                sorted(upright[UPRIGHT_TRIES:] + turned, key=lambda candidate: -candidate.likeness),
+                sorted(
+                    upright[UPRIGHT_TRIES:] + turned, key=lambda candidate: -candidate.similarity
+                ),
                 TRIES,
             )
 
@@ -109,13 +134,11 @@ class Search:
             misses += 1
             if result := self._verify(entries[0], candidate, keypoints):
                 self.found[candidate.item] = result
-                if result[0] > CERTAIN or is_certain:
+                if result.score > CERTAIN or is_certain:
                     is_certain, misses = True, 0
         return is_certain
 
-    def _verify(
-        self, entry: Entry, candidate: Candidate, keypoints: bool
-    ) -> tuple[float, Box] | None:
+    def _verify(self, entry: Entry, candidate: Candidate, keypoints: bool) -> Place | None:
         frame = Box(0, 0, entry.width, entry.height)
         thumbnail = Scene(AlignmentImage(self._corpus.miniature(entry).pixels), frame)
         results = []
@@ -128,12 +151,13 @@ class Search:
             if match and match.agreement >= FOUND:
                 covers_image = footprint(match.box, scene.to_original).area >= INSIDE * frame.area
                 if match.part_inside >= INSIDE or covers_image:
+                    found = self._box(box, part, match, scene).intersection(frame)
                     results.append(
-                        (match.agreement, self._box(box, match, scene).intersection(frame))
+                        Place(match.agreement, found, borders.has_border(thumbnail.image))
                     )
                     if match.agreement > CERTAIN:
                         break
-        return max(results, default=None)
+        return max(results, key=lambda place: place.score, default=None)
 
     def _needs_original(self, entry: Entry, scene: Scene, match: Match) -> bool:
         if entry.offline or not self._originals_left or scene.image.width * 2 > entry.width:
@@ -142,10 +166,10 @@ class Search:
         self._originals_left -= is_needed
         return is_needed
 
-    def _box(self, inner: Box, match: Match, scene: Scene) -> Box:
+    def _box(self, inner: Box, part: AlignmentImage, match: Match, scene: Scene) -> Box:
         """Where the picture lies in the original, given the match of its part ``inner``."""
-        affine = chain(framing(inner, inner.width, inner.height), match.affine)
-        shown = borders.picture_box(self._whole, inner, scene.image, affine)
+        affine = chain(framing(inner, part.width, part.height), match.affine)
+        shown = screenshots.picture_box(self._whole, inner, scene.image, affine)
         return footprint(shown, chain(affine, scene.to_original))
 
 

@@ -1,7 +1,7 @@
 """Two ways of guessing where one picture lies on another.
 
-Keypoints survive any angle and changes of tone, but need texture. Sliding a miniature is several
-times cheaper and works on skies and tiny crops, but needs the colours unchanged.
+Keypoints survive any angle and changes of tone, but need texture. Sliding a template is several
+times cheaper and works on skies and tiny crops, but needs the colors unchanged.
 """
 
 from collections.abc import Iterator
@@ -22,19 +22,21 @@ CONTRAST = 0.01
 RATIO = 0.85
 LEAST_INLIERS = 3
 
-# The sliding miniature has this many pixels, and is tried at sizes this far apart, down to this
+# The sliding template has this many pixels, and is tried at sizes this far apart, down to this
 # share of the scene's area. Time grows with the first and falls with the other two.
-MINIATURE_AREA, SIZE_STEP, SMALLEST_SHARE = 170, 1.07, 0.025
-# A position is proposed if the scene there explains this share of the miniature's variance.
+TEMPLATE_AREA, SIZE_STEP, SMALLEST_SHARE = 170, 1.07, 0.025
+# A position is proposed if the scene there explains this share of the template's variance.
 LEAST_EXPLAINED = 0.6
 
 
 class AlignmentImage:
     """A picture prepared for alignment. Its keypoints are found when first needed."""
 
-    def __init__(self, pixels: Pixels) -> None:
+    def __init__(self, pixels: Pixels, size: tuple[int, int] | None = None) -> None:
         self.pixels = np.ascontiguousarray(pixels)
         self.height, self.width = pixels.shape[:2]
+        self.size = size or (self.width, self.height)
+        """That of the original, if the pixels are reduced."""
 
     @cached_property
     def grey(self) -> Array:
@@ -52,6 +54,9 @@ class AlignmentImage:
         positions = np.array([point.pt for point in points], np.float32)
         return positions[kept], unit(np.sqrt(descriptors[kept]))
 
+    def crop(self, box: Box) -> "AlignmentImage":
+        return AlignmentImage(self.pixels[box.y : box.y + box.height, box.x : box.x + box.width])
+
     @property
     def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
@@ -62,17 +67,17 @@ _MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8) % 8].ravel()
 
 
 def by_keypoints(part: AlignmentImage, scene: AlignmentImage) -> Iterator[Array]:
-    """Affines that SIFT and RANSAC suggest, for the part as it is and for its mirror image."""
+    """Transforms that SIFT and RANSAC suggest, for the part as it is and for its mirror image."""
     (sources, descriptors), (targets, others) = part.keypoints, scene.keypoints
     if not len(sources) or not len(targets):
         return
     for side, columns in (1, slice(None)), (-1, _MIRRORED):
-        likeness = descriptors[:, columns] @ others.T
-        rows, nearest = np.arange(len(sources)), likeness.argmax(axis=1)
-        first = likeness[rows, nearest]
-        is_mutual = first >= likeness.max(axis=0)[nearest]
-        likeness[rows, nearest] = -1
-        good = is_mutual & (1 - first < RATIO**2 * (1 - likeness.max(axis=1)))
+        similarity = descriptors[:, columns] @ others.T
+        rows, nearest = np.arange(len(sources)), similarity.argmax(axis=1)
+        first = similarity[rows, nearest]
+        is_mutual = first >= similarity.max(axis=0)[nearest]
+        similarity[rows, nearest] = -1
+        good = is_mutual & (1 - first < RATIO**2 * (1 - similarity.max(axis=1)))
         if good.sum() >= LEAST_INLIERS:
             flip = np.array([side, 1], np.float32)
             affine, inliers = cv2.estimateAffinePartial2D(
@@ -89,13 +94,13 @@ def by_sliding(
     part: AlignmentImage, scene: AlignmentImage, turns: int, smallest: float = SMALLEST_SHARE
 ) -> Iterator[Array]:
     """The two best fits of the part, mirrored or not, after so many quarter turns."""
-    width, height = fitted_size(part.width, part.height, MINIATURE_AREA)
+    width, height = fitted_size(part.width, part.height, TEMPLATE_AREA)
     if min(width, height) < 3:
         return
-    miniature = resize(part.pixels, width, height).astype(np.float32)
-    variance = miniature.var(axis=(0, 1)).sum() * width * height + 1e-3
+    template = resize(part.pixels, width, height).astype(np.float32)
+    variance = template.var(axis=(0, 1)).sum() * width * height + 1e-3
     # Turning the pixels' own coordinates along with them tells where each one came from.
-    tagged = np.dstack([miniature, *np.mgrid[:height, :width][::-1].astype(np.float32)])
+    tagged = np.dstack([template, *np.mgrid[:height, :width][::-1].astype(np.float32)])
     turned = np.rot90(tagged, turns)
     sides = [(side[..., :3].copy(), side[..., 3:]) for side in (turned, turned[:, ::-1])]
     fits = []
@@ -116,7 +121,7 @@ def by_sliding(
 
 
 def _pyramid(scene: AlignmentImage, width: int, height: int, smallest: float) -> Iterator[Array]:
-    """The scene at each size, from where a miniature of this size fills it upward."""
+    """The scene at each size, from where a template of this size fills it upward."""
     scale = max(width / scene.width, height / scene.height)
     largest = min(1, (width * height / smallest / scene.box.area) ** 0.5)
     ample = min(1, 1.5 * largest)
