@@ -1,11 +1,13 @@
 import os
+import random
 import shutil
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from lookalike import Collection
+from benchmarks import versions
+from lookalike import Collection, LookalikeError
 
 
 def groups(folder, model=None, **options):
@@ -79,7 +81,7 @@ def test_against_finds_crops_both_ways_and_skips_pairs_within_a_folder(folder, t
         ("crop", "astronaut", "astronaut part"),
         ("crop", "cat", "cat part"),
     }
-    assert {progress.total for progress in heard if progress.stage == "Checking copies"} == {0}
+    assert "Checking crops" in {progress.stage for progress in heard}
 
 
 @pytest.mark.parametrize("shared", [True, False], ids=["one index", "two indexes"])
@@ -108,3 +110,160 @@ def test_groups_follow_changes_to_the_folder(folder):
     Image.open(folder / "cat.jpg").reduce(2).save(folder / "small.jpg")
     collection.update()
     assert [group.kind for group in collection.duplicates()] == ["copy"]
+
+
+def taken_at(moment):
+    exif = Image.Exif()
+    exif[0x0110] = "Test camera"
+    exif.get_ifd(0x8769)[0x9003] = f"2024:05:01 {moment}"
+    return exif
+
+
+@pytest.mark.parametrize("name", versions.EDITS)
+def test_an_edit_is_grouped_behind_its_original(folder, name):
+    edited = versions.EDITS[name](Image.open(folder / "coffee.jpg"), random.Random(0))
+    edited.save(folder / "a.jpg", quality=70)
+    assert groups(folder, "none") == {("edit", "coffee", "a")}
+
+
+def test_flattened_transparency_is_an_edit(folder):
+    cutout = Image.open(folder / "cat.jpg").convert("RGBA")
+    cutout.putalpha(Image.radial_gradient("L").resize(cutout.size).point(lambda v: 255 * (v < 200)))
+    (folder / "cat.jpg").unlink()
+    cutout.save(folder / "cutout.png")
+    for paint in "white", "black":
+        flat = Image.alpha_composite(Image.new("RGBA", cutout.size, paint), cutout)
+        flat.convert("RGB").save(folder / f"{paint}.png")
+    ((kind, first, *rest),) = groups(folder)
+    assert (kind, first, sorted(rest)) == ("edit", "cutout", ["black", "white"])
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_a_crop_may_be_turned(folder, turn):
+    part = Image.open(folder / "coffee.jpg").crop((100, 40, 500, 340))
+    part.transpose(turn).save(folder / "part.jpg")
+    assert groups(folder, "none") == {("crop", "coffee", "part")}
+
+
+def test_a_burst_is_similar_with_the_sharpest_first(folder):
+    scene = Image.open(folder / "coffee.jpg")
+    (folder / "coffee.jpg").unlink()
+    for number, blur in enumerate([1.2, 0, 0.7]):
+        frame = scene.crop((18 * number, 9 * number, 540 + 18 * number, 360 + 9 * number))
+        frame.filter(ImageFilter.GaussianBlur(blur)).save(folder / f"shot{number}.jpg", quality=90)
+    assert groups(folder, "none") == set()
+    assert groups(folder, kind="similar") == {("similar", "shot1", "shot2", "shot0")}
+
+
+def test_different_capture_times_make_two_shots(folder):
+    for second in "01", "02":
+        Image.open(folder / "cat.jpg").save(
+            folder / f"{second}.png", exif=taken_at(f"10:00:{second}")
+        )
+    (folder / "cat.jpg").unlink()
+    assert groups(folder, "none") == set()
+    assert groups(folder, kind="similar") == {("similar", "01", "02")}
+
+
+def test_each_spare_is_listed_once(folder):
+    coffee = Image.open(folder / "coffee.jpg")
+    coffee.reduce(2).save(folder / "small.jpg")
+    shutil.copy(folder / "small.jpg", folder / "small 2.jpg")
+    ImageOps.grayscale(coffee).save(folder / "grey.jpg")
+    coffee.crop((100, 40, 500, 340)).save(folder / "part.jpg")
+    assert groups(folder, "none") == {
+        ("copy", "coffee", "small", "small 2"),
+        ("edit", "coffee", "grey"),
+        ("crop", "coffee", "part"),
+    }
+    assert groups(folder, kind="identical") == {("identical", "small", "small 2")}
+
+
+def test_a_link_never_leads(folder):
+    (folder / "a.jpg").symlink_to("cat.jpg")
+    assert groups(folder, "none") == {("symlink", "cat", "a")}
+
+
+def test_a_kept_file_leads_but_a_lesser_one_is_no_keeper(folder):
+    (album := folder / "album").mkdir()
+    shutil.copy(folder / "cat.jpg", album / "kept cat.jpg")
+    Image.open(folder / "coffee.jpg").reduce(2).save(album / "small.jpg")
+    assert groups(folder, "none", keep=album) == {
+        ("identical", "kept cat", "cat"),
+        ("edit", "small", "coffee"),
+    }
+    with pytest.raises(LookalikeError, match="albun"):
+        groups(folder, keep=folder / "albun")
+
+
+def test_a_file_that_is_gone_is_not_proved_and_does_not_lead(folder):
+    Image.open(folder / "cat.jpg").reduce(2).save(folder / "small.jpg")
+    assert groups(folder, "none") == {("copy", "cat", "small")}
+    (folder / "cat.jpg").unlink()
+    (group,) = Collection(folder).duplicates()
+    assert (group.kind, group.reason) == ("edit", "it is online")
+    assert [(e.path.stem, e.offline) for e in group.entries] == [("small", False), ("cat", True)]
+
+
+def test_against_lists_every_copy_of_a_leak(tmp_path, samples):
+    cat = Image.open(samples / "cat" / "0.jpg")
+    for side, image in ("train", cat), ("test", cat.reduce(2)):
+        (tmp_path / side).mkdir()
+        for number in range(12):
+            image.save(tmp_path / side / f"{side}{number}.jpg", comment=str(number))
+    (group,) = groups(tmp_path / "train", "none", against=tmp_path / "test")
+    assert len(group) == 1 + 24
+
+
+def test_a_dismissed_pair_stays_apart_until_that_is_undone(folder):
+    cat = Image.open(folder / "cat.jpg")
+    cat.reduce(2).save(folder / "small.jpg")
+    ImageOps.grayscale(cat).save(folder / "grey.jpg")
+    before = groups(folder, "none")
+    assert groups(folder, distinct=[folder / "grey.jpg", folder / "cat.jpg"]) == {
+        ("copy", "cat", "small")
+    }
+    (folder / "grey.jpg").rename(folder / "gray.jpg")
+    shutil.rmtree(Collection(folder).status().index / "derived")
+    assert groups(folder) == {("copy", "cat", "small")}
+    (folder / "gray.jpg").rename(folder / "grey.jpg")
+    assert groups(folder, distinct=[folder / "cat.jpg", folder / "grey.jpg"], undo=True) == before
+
+
+def test_later_runs_compare_only_what_is_new_and_agree_with_a_fresh_one(folder, tmp_path):
+    coffee = Image.open(folder / "coffee.jpg")
+    coffee.crop((100, 40, 500, 340)).save(folder / "part.jpg")
+    Image.open(folder / "cat.jpg").reduce(2).save(folder / "small.jpg")
+    (folder / "coffee.jpg").rename(tmp_path / "coffee.jpg")
+    assert groups(folder, "none") == {("copy", "cat", "small")}
+    heard = []
+    groups(folder, progress=heard.append)
+    assert {progress.stage for progress in heard} == {"Proving copies"}
+    (tmp_path / "coffee.jpg").rename(folder / "coffee.jpg")
+    expected = {("copy", "cat", "small"), ("crop", "coffee", "part")}
+    assert groups(folder) == expected
+    (cache,) = Collection(folder).status().index.glob("derived/duplicates*")
+    cache.write_bytes(b"damaged" * 999)
+    assert groups(folder) == expected
+
+
+def test_an_empty_folder_and_odd_shapes_have_no_duplicates(tmp_path):
+    assert groups(tmp_path, "none", kind=["similar", "edit"]) == set()
+    noise = np.random.default_rng(0)
+    for number, shape in enumerate([(1, 1), (1, 900), (700, 2), (3, 3), (14, 14), (20, 3000)] * 2):
+        Image.fromarray(noise.integers(256, size=shape, dtype="u1")).save(
+            tmp_path / f"{number}.png"
+        )
+    assert groups(tmp_path, kind=["similar", "edit", "copy", "crop"]) == set()
+
+
+def test_the_command_gives_reasons_and_a_sheet(folder, lookalike, tmp_path):
+    Image.open(folder / "cat.jpg").reduce(2).save(folder / "small.jpg")
+    (group,) = lookalike.json(
+        "duplicates", folder, "--model", "none", "--sheet", tmp_path / "s.png"
+    )
+    assert (group["kind"], group["reason"]) == ("copy", "it has the most real detail")
+    assert group["files"][0]["pixels"] > 3 * group["files"][1]["pixels"]
+    assert Image.open(tmp_path / "s.png").width > 400
+    assert lookalike.json("duplicates", folder, "--distinct", *group["paths"]) == []
+    assert "two images" in lookalike("duplicates", folder, "--undo", code=2).stderr

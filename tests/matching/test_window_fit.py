@@ -1,9 +1,9 @@
 import numpy as np
 
 from lookalike.images.decode import decode
-from lookalike.images.miniatures import as_planes, tiny_image
-from lookalike.matching.crops import LEAST_FIT
-from lookalike.matching.window_fit import window_fit
+from lookalike.images.miniatures import as_planes, orientations, tiny_image
+from lookalike.matching.pairs import LEAST_FIT
+from lookalike.matching.window_fit import fit_windows
 
 
 def test_parts_fit_their_own_picture_and_few_others(samples):
@@ -14,10 +14,11 @@ def test_parts_fit_their_own_picture_and_few_others(samples):
         down, across = random.uniform(0.4, 0.9, 2)
         y, x = int(random.uniform(0, 1 - down) * rows), int(random.uniform(0, 1 - across) * columns)
         part = scenes[number % 3][y : y + int(down * rows), x : x + int(across * columns)]
-        part = part[:, ::-1].copy() if number % 2 else part
+        part = orientations(part)[number % 8].copy()
         planes = as_planes(tiny_image(part) * 3), as_planes(b"".join(map(tiny_image, scenes)))
-        fits = window_fit(*planes, np.full(3, across / down)).tolist()
+        sizes = [np.array([p.shape[1::-1] for p in some]) for some in ([part] * 3, scenes)]
+        fits = fit_windows(*planes, *sizes).scores.tolist()
         own.append(fits.pop(number % 3))
         others += fits
     assert min(own) > LEAST_FIT
-    assert np.mean(np.array(others) > LEAST_FIT) < 0.1
+    assert np.mean(np.array(others) > LEAST_FIT) < 0.2

@@ -1,103 +1,149 @@
-"""The images among which duplicates are sought, and working through pairs of them."""
+"""The images among which duplicates are sought, and working through them on all cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from lookalike.arrays import Array, chunks
+from lookalike.arrays import Array, chunks, unit
 from lookalike.descriptors import handcrafted
+from lookalike.descriptors.features import LEAVES
 from lookalike.images.miniatures import from_jpeg
 from lookalike.matching.proposals import AlignmentImage
 from lookalike.progress import OnProgress, Progress, ignore
 from lookalike.system import default_workers
 from lookalike.vectors.corpus import Corpus
+from lookalike.vectors.scaling import FeatureScaler, Selection
+from lookalike.vectors.windows import LEAF_WINDOWS
 
+T = TypeVar("T")
+U = TypeVar("U")
 CHUNK = 1024
+# Feature vectors are projected to this length. Longer finds smaller crops, more slowly.
+PROJECTED = 192
 
 
 class ComparisonSet:
-    """The different items of one or two corpora, by row."""
+    """The different items of one or two corpora, by row.
 
-    def __init__(self, corpora: list[Corpus], progress: OnProgress = ignore) -> None:
+    Features are scaled by their priors and not by any collection, so that whether two images are
+    related does not depend on the others.
+    """
+
+    def __init__(
+        self, corpora: list[Corpus], progress: OnProgress = ignore, *, every_frame: bool = False
+    ) -> None:
         self.corpora, self.progress = corpora, progress
-        self._origins = np.concatenate([np.full(len(c), n) for n, c in enumerate(corpora)])
-        self._items = np.concatenate([corpus.items for corpus in corpora])
-        self._row_of = np.arange(len(self._items))
-        if len(corpora) > 1:
-            digests = self.collect(
-                self._row_of, lambda c, items: np.array([i.key for i in c.identities(items)], "S20")
-            )
-            _, firsts, places = np.unique(digests, return_index=True, return_inverse=True)
-            self._row_of = firsts[places]
-        self.rows = np.unique(self._row_of)
-        self._sides = np.zeros(len(self._items), np.uint8)
-        """By row, a bit for each corpus that has the picture."""
-        np.bitwise_or.at(self._sides, self._row_of, (1 << self._origins).astype(np.uint8))
+        self.row_of: dict[bytes, int] = {}
+        """By `Item.key`, which for a first frame is the digest of the file's bytes."""
+        items: list[list[int]] = []
+        for side, corpus in enumerate(corpora):
+            identities = corpus.identities(corpus.items)
+            for item, identity in zip(corpus.items.tolist(), identities, strict=True):
+                if identity.digest and (every_frame or not identity.frame):
+                    if (row := self.row_of.setdefault(identity.key, len(items))) == len(items):
+                        items.append([0] * len(corpora))
+                    items[row][side] = item
+        self.keys = list(self.row_of)
+        self.items = np.array(items, int).reshape(-1, len(corpora))
+        """Shape ``(rows, corpora)``: each row's item in each corpus, or 0."""
+        self.sides = (self.items > 0) @ (1 << np.arange(len(corpora)))
+        """By row, a bit for each corpus that has it."""
         models = {corpus.describer for corpus in corpora}
-        self.descriptors = (
+        self._descriptors = (
             models.pop().descriptors if len(models) == 1 else [handcrafted.DESCRIPTOR]
         )
 
-    def rows_of(self, number: int) -> dict[int, int]:
-        """From one corpus's items to rows."""
-        own = self._origins == number
-        return dict(zip(self._items[own].tolist(), self._row_of[own].tolist(), strict=True))
-
-    def merge(self, copies: list[list[int]]) -> None:
-        """From now on the first row of each of these sets stands for all of it."""
-        for rows in copies:
-            self._sides[rows[0]] = np.bitwise_or.reduce(self._sides[rows])
-        self.rows = np.setdiff1d(self.rows, np.array([r for rows in copies for r in rows[1:]], int))
-
-    def spanning(self, pairs: Array) -> Array:
-        """The pairs that have a picture from every corpus."""
-        sides = self._sides[pairs[:, 0]] | self._sides[pairs[:, 1]]
-        return pairs[sides == (1 << len(self.corpora)) - 1]
+    def __len__(self) -> int:
+        return len(self.keys)
 
     def collect(self, rows: Array, read: Callable[[Corpus, Array], Array]) -> Array:
         """``read(corpus, items)`` for these rows, a chunk at a time."""
-        none = read(self.corpora[0], self._items[:0])
+        none = read(self.corpora[0], self.items[:0, 0])
         result = np.empty((len(rows), *none.shape[1:]), none.dtype)
-        for number, corpus in enumerate(self.corpora):
-            for places in chunks(np.flatnonzero(self._origins[rows] == number), CHUNK):
-                result[places] = read(corpus, self._items[rows[places]])
+        sides = (self.items[rows] > 0).argmax(axis=1)
+        for side, corpus in enumerate(self.corpora):
+            for places in chunks(np.flatnonzero(sides == side), CHUNK):
+                result[places] = read(corpus, self.items[rows[places], side])
         return result
 
-    def tiny_images(self, rows: Array) -> Array:
-        return self.collect(rows, Corpus.tiny_images)
+    @cached_property
+    def tiny_images(self) -> Array:
+        """Shape ``(rows, 16, 16)``."""
+        return self.collect(np.arange(len(self)), Corpus.tiny_images)
 
     def sizes(self, rows: Array) -> Array:
         return self.collect(rows, lambda corpus, items: corpus.boxes(items)[:, 2:])
 
     def image(self, row: int) -> AlignmentImage | None:
-        jpeg = self.corpora[self._origins[row]].thumbnail(int(self._items[row]))
-        return AlignmentImage(from_jpeg(jpeg)) if jpeg else None
+        side = int(self.items[row, 0] == 0)
+        corpus, item = self.corpora[side], self.items[row, side : side + 1]
+        if not (jpeg := corpus.thumbnail(int(item[0]))):
+            return None
+        width, height = corpus.boxes(item)[0, 2:].tolist()
+        return AlignmentImage(from_jpeg(jpeg), (width, height))
 
-    def measure(self, stage: str, pairs: Array, work: Callable[[Array], Array], step: int) -> Array:
-        """``work`` on ``step`` pairs at a time, on all cores. It gives a value for each pair."""
-        workers = default_workers()
-        values: list[Array] = []
+    def vectors(self, rows: Array) -> Array:
+        """Unit vectors of the whole images."""
+        scaler = FeatureScaler.fit(Selection.of(self._descriptors, "all", leaves=False))
+        shape = len(scaler.gain), min(len(scaler.gain), PROJECTED)
+        noise = np.random.default_rng(0).normal(size=shape)
+        # Orthonormal columns, as a QR decomposition gives them but ten times as fast.
+        projection = (noise @ np.linalg.inv(np.linalg.cholesky(noise.T @ noise)).T).astype("f4")
 
-        def connected(some: Array) -> Array:
+        def read(corpus: Corpus, items: Array) -> Array:
+            values = scaler.selection.gather(corpus.features(items))
+            return unit(scaler.transform(values) @ projection)
+
+        return self.collect(rows, read)
+
+    def color_histograms(self, rows: Array) -> Array:
+        """Their square roots, so that a dot product is the Bhattacharyya coefficient."""
+        spans = Selection.of([handcrafted.DESCRIPTOR], "color", leaves=False)
+        (hsv,) = (span for span in spans if span.group.name == "hsv")
+        return self.collect(
+            rows, lambda c, items: unit(c.features(items).arrays[hsv.descriptor][:, hsv.source])
+        )
+
+    def leaves(self, rows: Array) -> Array:
+        """Shape ``(rows, 16, values)``."""
+        scaler = FeatureScaler.fit(Selection.of(self._descriptors, "all", leaves=True))
+
+        def read(corpus: Corpus, items: Array) -> Array:
+            values = scaler.selection.gather(LEAF_WINDOWS.features(corpus.leaves(items)))
+            return scaler.transform(values).reshape(len(items), LEAVES, len(scaler.gain))
+
+        return self.collect(rows, read)
+
+    def measure(self, stage: str, rows: Array, work: Callable[[Array], Array], step: int) -> Array:
+        """``work`` on ``step`` rows or pairs at a time. It gives a value for each."""
+        return np.concatenate(self.each(stage, work, list(chunks(rows, step)), step))
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def each(
+        self, stage: str, work: Callable[[T], U], tasks: Sequence[T], weight: int = 1
+    ) -> list[U]:
+        """``work`` on each task, on all cores. Progress counts ``weight`` for each."""
+
+        def connected(task: T) -> U:
             with self.corpora[0].reading(), self.corpora[-1].reading():
-                return work(some)
+                return work(task)
 
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as threads:
-            for number, share in enumerate(chunks(pairs, 4 * workers * step)):
-                self.progress(Progress(stage, number * 4 * workers * step, len(pairs)))
-                values += threads.map(connected, chunks(share, step))
-        return np.concatenate(values)
-
-    def confirmed(
-        self, stage: str, pairs: Array, test: Callable[[AlignmentImage, AlignmentImage], bool]
-    ) -> list[list[int]]:
-        """The pairs whose thumbnails pass the test."""
-
-        def holds(pair: Array) -> bool:
-            first, second = map(self.image, pair)
-            return bool(first and second and test(first, second))
-
-        passed = self.measure(stage, pairs, lambda some: np.array([*map(holds, some)], bool), 8)
-        return pairs[passed].tolist()
+        results: list[U] = []
+        if not tasks:
+            return results
+        threads = ThreadPoolExecutor(default_workers())
+        try:
+            with self._libraries.limit(limits=1, user_api="blas"):
+                for result in threads.map(connected, tasks):
+                    self.progress(Progress(stage, len(results) * weight, len(tasks) * weight))
+                    results.append(result)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return results

@@ -1,93 +1,181 @@
-"""Finding pairs of images that show one picture, re-encoded, resized, turned or mirrored.
+"""Sets of proved copies, and the groups of files that are the same picture or the same file."""
 
-Tiny images propose the pairs, with no statistics of the collection. The thumbnails decide.
-"""
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Protocol, TypeAlias, TypeVar
 
-import cv2
-import numpy as np
+from lookalike.matching.components import components
+from lookalike.matching.keepers import (
+    UNDECIDED,
+    Content,
+    File,
+    Judge,
+    Preference,
+    in_order,
+    reasons,
+)
+from lookalike.matching.verdicts import Pair, Relation, Verdicts
+from lookalike.results import Group
 
-from lookalike.arrays import Array, chunks, unit
-from lookalike.images import miniatures
-from lookalike.images.picture import fitted_size, resize, to_grey
-from lookalike.matching import alignment
-from lookalike.matching.comparison_set import CHUNK, ComparisonSet
-from lookalike.matching.proposals import AlignmentImage
-from lookalike.vectors.graph import knn_graph
+T = TypeVar("T")
+U = TypeVar("U")
+Relations: TypeAlias = dict[tuple[Content, Content], Relation]
 
-# A signature has this many frequencies each way. More are more selective, and less steady.
-FREQUENCIES = 8
-# An image is paired with this many others, if signatures and then tiny images correlate this well.
-NEIGHBOURS, LEAST_SIGNATURE, LEAST_CORRELATION = 8, 0.85, 0.9
-# Copies are compared at up to this many pixels: enough to tell two pages of text apart.
-AREA = 288 * 216
-# Their detail must agree this well overall and in each of 4x4 parts, and their colours differ by
-# at most this many levels. Two frames of a burst must fail, and a JPEG of quality 30 must pass.
-AGREEMENT, PART_AGREEMENT, COLOR_GAP = 0.9, 0.7, 8
-
-
-def find_copies(compared: ComparisonSet) -> list[list[int]]:
-    return compared.confirmed("Checking copies", copy_candidates(compared), _same_picture)
-
-
-def copy_candidates(compared: ComparisonSet) -> Array:
-    """Pairs of rows whose tiny images match in some orientation."""
-    planes = compared.tiny_images(compared.rows)
-    signatures = np.concatenate([_signatures(some) for some in chunks(planes, CHUNK)])
-    found = knn_graph(signatures, NEIGHBOURS, LEAST_SIGNATURE, compared.progress)
-    codes = np.unique(np.minimum(*found).astype(np.int64) * len(planes) + np.maximum(*found))
-    pairs = np.stack(np.divmod(codes, max(1, len(planes))), axis=1)
-    likeness = [_likeness(*planes[some.T]).max(axis=0) for some in chunks(pairs, CHUNK)]
-    return compared.spanning(compared.rows[pairs[np.concatenate(likeness) > LEAST_CORRELATION]])
+# A file is proved against at most this many keepers. It bounds the time for a thousand forms that
+# look alike as thumbnails.
+MOST_KEEPERS = 4
 
 
-def _signatures(planes: Array) -> Array:
-    """Sizes of the low DCT terms, which no mirror changes, paired so that no quarter turn does."""
-    steps = np.arange(FREQUENCIES)
-    basis = np.cos(
-        np.pi * np.outer(steps, np.arange(miniatures.TINY_SIDE) + 0.5) / miniatures.TINY_SIDE
-    )
-    # Photos are strongest at low frequencies; weighting evens that out.
-    sizes = np.abs(basis @ planes @ basis.T) * np.hypot(steps, steps[:, None])
-    across, down = np.triu_indices(FREQUENCIES)
-    first, second = sizes[:, across, down], sizes[:, down, across]
-    values = np.hstack([np.maximum(first, second), np.minimum(first, second)[:, across != down]])
-    return unit(values - values.mean(axis=1, keepdims=True))
+class Mapper(Protocol):
+    def __call__(self, stage: str, work: Callable[[T], U], tasks: Sequence[T]) -> list[U]: ...
 
 
-def _likeness(first: Array, second: Array) -> Array:
-    """Shape ``(8, pairs)``: the tiny images' correlation, with the first in each orientation."""
-    a, b = (
-        unit((p - p.mean(axis=(1, 2), keepdims=True)).reshape(-1, miniatures.TINY_SIDE**2))
-        for p in (first, second)
-    )
-    turned = miniatures.orientations(
-        a.T.reshape(miniatures.TINY_SIDE, miniatures.TINY_SIDE, len(a))
-    )
-    return np.array([np.einsum("in,ni->n", t.reshape(b.T.shape), b) for t in turned])
+@dataclass(eq=False)
+class Copies:
+    """A keeper, and the contents that are proved to be copies of it, with why it leads each."""
+
+    keeper: Content
+    others: dict[Content, Preference] = field(default_factory=dict)
+
+    @property
+    def contents(self) -> list[Content]:
+        return [self.keeper, *self.others]
+
+    def is_apart_from(self, other: "Copies", dismissed: set[Pair]) -> bool:
+        pairs = product(self.contents, other.contents) if dismissed else ()
+        return any(
+            (min(a.digest, b.digest), max(a.digest, b.digest)) in dismissed for a, b in pairs
+        )
 
 
-def _same_picture(first: AlignmentImage, second: AlignmentImage) -> bool:
-    planes = (
-        miniatures.as_planes(miniatures.tiny_image(image.pixels)) for image in (first, second)
-    )
-    likeness = _likeness(*planes)[:, 0]
-    for orientation in np.flatnonzero(likeness > likeness.max() - 0.02):
-        turned = np.ascontiguousarray(miniatures.orientations(first.pixels)[orientation])
-        height, width = map(min, turned.shape[:2], second.pixels.shape[:2])
-        size = fitted_size(width, height, AREA)
-        a, b = resize(turned, *size), resize(second.pixels, *size)
-        if same_colors(a, b) and _same_detail(*(alignment.detail(to_grey(p)) for p in (a, b))):
-            return True
-    return False
+@dataclass(frozen=True)
+class Spare:
+    file: File
+    content: Content
+    keeper: Content
+    doubt: str | None = None
+    """Why it cannot be told from the original, if it cannot."""
+
+    @property
+    def digest(self) -> bytes:
+        return self.content.digest
+
+    @property
+    def links(self) -> list[Path]:
+        return [file.entry.path for file in self.content.files if file.is_link]
 
 
-def same_colors(first: Array, second: Array) -> bool:
-    gaps = cv2.absdiff(resize(first, 8, 8), resize(second, 8, 8))
-    return bool(gaps.mean() <= COLOR_GAP and gaps.max() <= 4 * COLOR_GAP)
+def prove_copies(
+    relations: Relations, dismissed: set[Pair], verdicts: Verdicts, each: Mapper
+) -> dict[Content, Copies]:
+    """The set of each content that looks like a copy of another. It may be alone in it."""
+    near: dict[Content, list[Content]] = defaultdict(list)
+    links = [pair for pair, relation in relations.items() if relation.may_be_copy]
+    for first, second in links:
+        near[first].append(second)
+        near[second].append(first)
+
+    def prove(family: list[Content]) -> list[Copies]:
+        judge, sets = Judge(verdicts), [Copies(content) for content in in_order(family)]
+        while len(merged := _merged(sets, near, dismissed, judge)) < len(sets):
+            sets = merged
+        return sets + [Copies(other) for copies in sets for other in _expelled(copies, judge)]
+
+    families = each("Proving copies", prove, components(links))
+    return {content: copies for sets in families for copies in sets for content in copies.contents}
 
 
-def _same_detail(first: Array, second: Array) -> bool:
-    if alignment.agreement_of(first, second) < AGREEMENT:
-        return False
-    gap, power = (resize(plane, 4, 4) for plane in ((first - second) ** 2, first**2 + second**2))
-    return bool((1 - gap / (power + power.mean() / 4 + 1)).min() >= PART_AGREEMENT)
+def _merged(
+    sets: list[Copies], near: dict[Content, list[Content]], dismissed: set[Pair], judge: Judge
+) -> list[Copies]:
+    """One pass, in which each set joins an earlier one if either keeper is a copy of the other."""
+    merged: list[Copies] = []
+    home: dict[Content, Copies] = {}
+    for copies in sets:
+        nearest = [home[other] for own in copies.contents for other in near[own] if other in home]
+        for other in list(dict.fromkeys(nearest + merged[:1]))[:MOST_KEEPERS]:
+            both = other.keeper, copies.keeper
+            if other.is_apart_from(copies, dismissed) or not any(judge.covering(*both)):
+                continue
+            preference = judge.prefer_copy(*both)
+            keeper, spare = both if preference.winner is other.keeper else both[::-1]
+            if judge.is_copy(keeper, spare):
+                other.keeper = keeper
+                other.others |= {spare: preference} | copies.others
+                home |= dict.fromkeys(copies.contents, other)
+                break
+        else:
+            merged.append(copies)
+            home |= dict.fromkeys(copies.contents, copies)
+    return merged
+
+
+def _expelled(copies: Copies, judge: Judge) -> Iterator[Content]:
+    """Check each member against the final keeper itself, so that no chain of copies forms."""
+    for other in list(copies.others):
+        if not judge.is_copy(copies.keeper, other):
+            del copies.others[other]
+            yield other
+        elif (preference := judge.prefer_copy(copies.keeper, other)).winner is copies.keeper:
+            copies.others[other] = preference
+        else:
+            copies.others[other] = Preference(copies.keeper, UNDECIDED)
+
+
+def same_files(
+    sets: Iterable[Copies], dismissed: set[Pair], *, lists_all: bool
+) -> tuple[list[Group], list[Spare]]:
+    """The groups of links, identical files and copies, and the spares in them.
+
+    A spare is in one group alone, unless ``lists_all`` asks for every file in every group.
+    """
+    groups: list[Group] = []
+    spares: list[Spare] = []
+    for copies in sets:
+        listed: list[File] = []
+        for content in [copies.keeper, *in_order(copies.others)]:
+            groups += _links(content)
+            first, *twins = _distinct(content, dismissed, lists_all)
+            preference = copies.others.get(content)
+            if preference and preference.is_settled:
+                listed += [first, *twins]
+                spares += [Spare(file, content, copies.keeper) for file in (first, *twins)]
+                continue
+            listed += content.files if lists_all else [first]
+            if preference:
+                doubt = "the evidence does not settle whether it or its copy is the original"
+                spares.append(Spare(first, content, copies.keeper, doubt))
+            if twins:
+                groups.append(group_of("identical", [first, *twins], first.reason_over(twins[0])))
+                spares += [Spare(file, content, content) for file in twins]
+        if copies.others:
+            groups.append(group_of("copy", listed, reasons(copies.others.values())))
+    return groups, spares
+
+
+def _distinct(content: Content, dismissed: set[Pair], lists_all: bool) -> list[File]:
+    """One name of each file."""
+    firsts = {file.identity: file for file in reversed(content.files)}
+    if len(firsts) == 1 or (content.digest, content.digest) in dismissed:
+        return [content.first]
+    return [file for file in content.files if lists_all or firsts[file.identity] is file]
+
+
+def _links(content: Content) -> Iterator[Group]:
+    names = defaultdict(list)
+    for file in content.files:
+        names[file.identity].append(file)
+    for first, *others in names.values():
+        seen, kinds = {first.real_path}, defaultdict(list)
+        for file in others:
+            kinds["symlink" if file.is_link or file.real_path in seen else "hardlink"].append(file)
+            seen.add(file.real_path)
+        for kind, files in kinds.items():
+            yield group_of(kind, [first, *files], first.reason_over(files[0]))
+
+
+def group_of(kind: str, files: list[File], reason: str) -> Group:
+    return Group(kind, [file.entry for file in files], reason)

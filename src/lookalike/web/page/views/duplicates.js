@@ -15,8 +15,10 @@ import { gradually } from "./gradually.js";
 const KINDS = {
   identical: ["Identical files", "The same bytes"],
   hardlink: ["One file with several names", "Deleting one frees no space"],
-  copy: ["Copies", "Resized, turned or saved again", "Best copy"],
+  symlink: ["Links to one file", "Deleting a link frees no space"],
+  copy: ["Copies", "The first shows everything that the others show", "Likely original"],
   crop: ["Crops", "Parts cut from one picture", "Whole picture"],
+  edit: ["Edits", "One picture, changed. Each may show something of its own", "Likely original"],
 };
 
 export default function duplicates({ root, params, signal }) {
