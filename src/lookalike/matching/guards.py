@@ -1,0 +1,86 @@
+"""Why a spare must stay where it is, although its picture is safe in another file."""
+
+import filecmp
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from lookalike.images.files import claims_to_be_image
+from lookalike.matching.keepers import File
+
+# Folders whose files belong to a program's database: Apple's, Adobe's, Capture One's and Eagle's.
+LIBRARY_ENDINGS = (
+    *(".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", "iphoto library"),
+    *(".migratedaplibrary", "photo booth library", ".imovielibrary", ".fcpbundle"),
+    *(".lrdata", ".lrlibrary", ".lrcat-data", ".cocatalog", ".library"),
+)
+
+
+class Guards:
+    """It looks at each folder once, so it serves for one run."""
+
+    def __init__(self, roots: Sequence[Path], indexed: Iterable[Path]) -> None:
+        """``indexed`` are links known from the index, which may lie behind a link to a folder."""
+        self._roots, self._indexed = roots, indexed
+        self._companions_in = cache(_companions_by_first_word)
+
+    def objection(self, spare: File, keeper: File) -> str | None:
+        path = spare.entry.path
+        if spare.entry.offline or keeper.entry.offline:
+            return "it or its keeper is offline"
+        if spare.is_kept:
+            return "it is in a folder to keep"
+        if spare.is_link or keeper.is_link:
+            return "it or its keeper is a symbolic link"
+        parts = (*path.parent.parts, *(spare.real_path or path).parent.parts)
+        if any(part.lower().endswith(LIBRARY_ENDINGS) for part in parts):
+            return "it is inside a photo library"
+        if spare.names > 1:
+            return "it has another name (a hard link), so moving it frees no space"
+        if spare.identity in self._linked:
+            return "a link in the collection points to it"
+        try:
+            theirs = self._companions(keeper.entry.path)
+            for companion in self._companions(path):
+                if not any(filecmp.cmp(companion, other, shallow=False) for other in theirs):
+                    return f"its keeper has nothing like {companion.name}"
+        except OSError as error:
+            return f"the files beside it cannot be checked ({error.strerror})"
+        return None
+
+    @cached_property
+    def _linked(self) -> set[object]:
+        """The identities of the files to which a symbolic link leads, whatever its name."""
+        links, pending = list(self._indexed), list(self._roots)
+        while pending:
+            with suppress(OSError), os.scandir(pending.pop()) as listing:
+                for entry in listing:
+                    if entry.is_symlink():
+                        links.append(Path(entry.path))
+                    elif entry.is_dir():
+                        pending.append(Path(entry.path))
+        targets: set[object] = set()
+        for link in links:
+            with suppress(OSError):
+                status = link.stat()
+                targets |= {(status.st_dev, status.st_ino), link.resolve()}
+        return targets
+
+    def _companions(self, path: Path) -> list[Path]:
+        """Its sidecars and the video of a Live Photo: ``a.xmp``, ``a.jpg.json``, ``a.MOV``."""
+        start = path.stem.casefold() + "."
+        names = self._companions_in(path.parent).get(start.partition(".")[0], [])
+        return [path.parent / n for n in names if n.casefold().startswith(start) and n != path.name]
+
+
+def _companions_by_first_word(folder: Path) -> dict[str, list[str]]:
+    """The files that are not images, by what comes before the first dot."""
+    found = defaultdict(list)
+    with os.scandir(folder) as listing:
+        for entry in listing:
+            if not claims_to_be_image(entry.name) and entry.is_file():
+                found[entry.name.casefold().partition(".")[0]].append(entry.name)
+    return found
