@@ -27,9 +27,12 @@ from benchmarks.harness import (
 )
 from benchmarks.indexing import QUERY, side_by_side
 from lookalike import Collection
+from lookalike.arrays import chunks
 from lookalike.images.decode import decode
-from lookalike.matching import candidates, copies, crops
+from lookalike.matching import candidates, pairs
 from lookalike.matching.comparison_set import ComparisonSet
+from lookalike.matching.neighbors import Representatives
+from lookalike.matching.signatures import signatures
 from lookalike.progress import ignore
 from lookalike.store.index import Index
 from lookalike.vectors.corpus import Corpus
@@ -193,6 +196,22 @@ def adding(collection: Collection) -> Iterator[Figure]:
     )
 
 
+def pair_up(images: ComparisonSet) -> None:
+    """The three searches for neighbours. The made-up thumbnails allow no step after them."""
+    left = Representatives(images, np.ones(len(images), bool))
+    planes = chunks(images.tiny_images, pairs.CHUNK)
+    for read, count, least in (
+        (
+            lambda _: np.concatenate([*map(signatures, planes)]),
+            pairs.SIGNATURE_NEIGHBORS,
+            pairs.LEAST_SIGNATURE,
+        ),
+        (images.vectors, pairs.FEATURE_NEIGHBORS, pairs.LEAST_COSINE),
+        (images.color_histograms, pairs.COLOR_NEIGHBORS, pairs.LEAST_COLOR),
+    ):
+        left.pairs(read(left.rows), left.rows, count, least)
+
+
 def measure(job: str, count: int) -> None:
     """One job in a process of its own. Prints its seconds and peak memory."""
     collection = synthetic.collection(count)
@@ -204,7 +223,7 @@ def measure(job: str, count: int) -> None:
     work = {
         "update": collection.update,
         "classify": collection.classify,
-        "duplicates": lambda: (copies.copy_candidates(pool), crops.crop_candidates(pool)),
+        "duplicates": lambda: pair_up(pool),
     }[job]
     taken = seconds(work)
     # The peak in getrusage would include that of the parent.

@@ -26,6 +26,7 @@ def text_of(page):
     [
         ("guide.md", "sh", ["sh", "-ec"]),
         ("categories.md", "sh", ["sh", "-ec"]),
+        ("duplicates.md", "sh", ["sh", "-ec"]),
         ("python.md", "python", [sys.executable, "-c"]),
     ],
 )

@@ -22,6 +22,7 @@ from lookalike.evaluation.results import Evaluation
 from lookalike.images.picture import WORKING_AREA, Picture
 from lookalike.indexing.update import Options, update
 from lookalike.indexing.watch import changes
+from lookalike.matching.requests import Action, Request
 from lookalike.progress import OnProgress, ignore
 from lookalike.results import (
     Entry,
@@ -33,6 +34,7 @@ from lookalike.results import (
     Memberships,
     Quality,
     Report,
+    SpareFiles,
     Status,
 )
 from lookalike.search.examples import Image, Reference, example_of
@@ -264,25 +266,69 @@ class Collection:
 
     @_opened
     def duplicates(
-        self, *, against: "Collection | PathLike | None" = None, progress: OnProgress = ignore
+        self,
+        *,
+        against: "Collection | PathLike | None" = None,
+        kind: str | Iterable[str] = (),
+        keep: PathLike | Iterable[PathLike] = (),
+        distinct: Sequence[Image] | None = None,
+        undo: bool = False,
+        sheet: PathLike | None = None,
+        progress: OnProgress = ignore,
     ) -> list[Group]:
-        """Groups of files that show one picture, the best copy first.
+        """Groups of files that show one picture, the likeliest original first.
 
         With ``against``, only the groups that span both folders. A path is indexed first.
+        ``distinct`` dismisses a pair of images for good, or with ``undo`` takes that back.
         """
-        from lookalike.matching.duplicates import find_duplicates
+        from lookalike.matching.duplicates import find_duplicates, mark_distinct, save_groups_sheet
 
-        if against is not None and not isinstance(against, Collection):
+        request, sides = Request.of(_listed(kind), _listed(keep)), self._sides(against, progress)
+        corpora, stores = [side._corpus for side in sides], [side._index.labels for side in sides]
+        if distinct is not None or undo:
+            mark_distinct(_listed(distinct or ()), corpora, self._index.labels, undo=undo)
+        groups = find_duplicates(corpora, stores, request, progress).groups
+        if sheet is not None:
+            save_groups_sheet(groups, corpora, absolute(sheet))
+        return groups
+
+    def _sides(
+        self, against: "Collection | PathLike | None", progress: OnProgress
+    ) -> "list[Collection]":
+        """A folder that lies in the other comes second."""
+        if against is None:
+            return [self]
+        if not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
-        if against is None:
-            return find_duplicates([self._corpus], progress)
         if against.folder == self.folder:
             raise UsageError("--against names the folder itself. Leave it out to look within one.")
         if against.status().index == self._index.folder:
             against = self.within(against.folder)  # Or a root would stand for all roots.
-        sides = sorted([self, against], key=lambda side: side.folder not in self.folder.parents)
-        return find_duplicates([side._corpus for side in sides], progress)
+        return sorted([self, against], key=lambda side: side.folder not in self.folder.parents)
+
+    def dedupe(
+        self,
+        *,
+        keep: PathLike | Iterable[PathLike] = (),
+        move_to: PathLike | None = None,
+        trash: bool = False,
+        undo: PathLike | None = None,
+        progress: OnProgress = ignore,
+    ) -> SpareFiles:
+        """The spares of identical files and proved copies. Only an action moves them."""
+        action = Action(move_to, trash, undo)
+        spares = self._dedupe(_listed(keep), action, progress)
+        if spares and action.moves_files and not self.is_new:
+            self.update(wait=True, progress=progress)
+        return spares
+
+    @_opened
+    def _dedupe(self, keep: list[PathLike], action: Action, progress: OnProgress) -> SpareFiles:
+        from lookalike.matching.dedupe import dedupe
+
+        folders = [self.folder, *self._index.catalog.settings.paths]
+        return dedupe(self._corpus, self._index.labels, folders, keep, action, progress)
 
     @_opened
     def vectors(self, *, by: str = "all") -> tuple[list[Path], Array]:

@@ -141,11 +141,13 @@ class Memberships(_Gallery[Membership]):
 
 @dataclass(frozen=True)
 class Group(Result):
-    """Files that show one picture, the best copy first."""
+    """Files that show one picture, the likeliest original first."""
 
-    COLUMNS = ("group", "kind", "best", "path", "offline")
+    COLUMNS = ("group", "kind", "best", "path", "offline", "reason")
     kind: str
     files: InitVar[list[Entry]]
+    reason: str = ""
+    """Why the first file leads."""
     paths: list[Path] = field(init=False)
     entries: ClassVar[list[Entry]]
     """Set on each group. It is no field, so that it makes no column."""
@@ -158,11 +160,27 @@ class Group(Result):
             {"size": e.size, "pixels": e.width * e.height, "offline": e.offline}
             for e in self.entries
         ]
-        return {"kind": self.kind, "paths": _plain(self.paths), "files": files}
+        return {
+            "kind": self.kind,
+            "paths": _plain(self.paths),
+            "reason": self.reason,
+            "files": files,
+        }
 
     def rows(self, number: int) -> Iterator[Row]:
         for rank, entry in enumerate(self.entries):
-            yield {"group": number, "kind": self.kind, "best": not rank, **entry.as_json()}
+            own = {"group": number, "kind": self.kind, "best": not rank, "reason": self.reason}
+            yield own | entry.as_json()
+
+
+@dataclass(frozen=True, slots=True)
+class SpareFile(Result):
+    """A file that can go, because its keeper shows everything that it shows."""
+
+    COLUMNS = ("path", "keeper", "bytes")
+    path: Path
+    keeper: Path
+    bytes: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,6 +230,16 @@ class Failure(Result):
     COLUMNS = ("path", "reason")
     path: Path
     reason: str
+
+
+class SpareFiles(list[SpareFile]):
+    """What `dedupe` would move, or has moved. ``left`` has the files that stay, with reasons."""
+
+    def __init__(self, spares: Iterable[SpareFile] = (), left: Iterable[Failure] = ()) -> None:
+        super().__init__(spares)
+        self.left = list(left)
+        self.has_errors = False
+        """Whether a move failed, as opposed to being ruled out."""
 
 
 @dataclass(frozen=True)

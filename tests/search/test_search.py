@@ -10,7 +10,7 @@ from lookalike.descriptors.describer import Describer
 from lookalike.errors import UsageError
 from lookalike.progress import ignore
 from lookalike.vectors import index
-from lookalike.vectors.graph import knn_graph
+from lookalike.vectors.graph import nearest
 
 
 def kinds(hits):
@@ -212,14 +212,11 @@ def test_faiss_finds_what_a_scan_finds(wang, samples, monkeypatch):
     assert codes.stat().st_mtime_ns == written
 
 
-def test_knn_graph_finds_planted_twins_across_cells():
+@pytest.mark.parametrize("count", [50, 7000], ids=["exact", "by cells"])
+def test_each_query_finds_the_vector_that_it_was_made_from(count):
     random = np.random.default_rng(0)
-    vectors = random.normal(size=(5000, 24))
-    rows, others = knn_graph(
-        unit(np.vstack([vectors, vectors + 0.05 * random.normal(size=vectors.shape)])),
-        2,
-        0.95,
-        ignore,
-    )
-    assert (abs(rows - others) == 5000).all()
-    assert len(rows) > 9950
+    base = unit(random.normal(size=(9000, 32)))
+    sources = random.permutation(len(base))[:count]
+    queries = unit(base[sources] + random.normal(0, 0.02, (count, 32)))
+    scores, rows = nearest(queries, base, 3, ignore)
+    assert np.mean(rows[np.arange(count), scores.argmax(axis=1)] == sources) > 0.99

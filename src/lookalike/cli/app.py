@@ -17,6 +17,7 @@ COMMANDS = (
     searches.search,
     searches.locate,
     duplicates.duplicates,
+    duplicates.dedupe,
     categories.label,
     categories.labels,
     categories.train,

@@ -174,6 +174,13 @@ class Catalog:
         where, values = chosen.sql()
         return self.database.integers(f"SELECT content AS id FROM {FILES} WHERE {where}", values)
 
+    def repeated(self, chosen: Filter) -> Array:
+        """The first items of the contents that several of the chosen files have."""
+        where, values = chosen.sql()
+        contents = f"SELECT content FROM {FILES} WHERE {where} GROUP BY 1 HAVING count(*) > 1"
+        sql = f"SELECT id FROM views WHERE content IN ({contents}) AND frame = 0 AND tile = 0"
+        return self.database.integers(sql, values)
+
     # Finding an item. Each gives 0 if no file holds it.
 
     def find(self, item: Item) -> int:

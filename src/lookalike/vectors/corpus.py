@@ -18,6 +18,7 @@ from lookalike.errors import IncompleteError, LookalikeError, UnreadableImageErr
 from lookalike.images.box import Box
 from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import as_planes
+from lookalike.images.picture import Metadata
 from lookalike.results import Entry
 from lookalike.store.catalog import Item
 from lookalike.store.index import Index
@@ -182,6 +183,14 @@ class Corpus:
 
     def identities(self, items: Array) -> list[Item]:
         return self._catalog.items(items)
+
+    def metadata(self, items: Array) -> list[Metadata]:
+        columns = "ifnull(frames, 1), taken, camera, instance"
+        return [Metadata(*row) for row in self._catalog.columns(items, columns)]
+
+    def repeated(self) -> Array:
+        """The first items of the contents that several files have."""
+        return self._catalog.repeated(self.filter)
 
     # Files
 

@@ -1,8 +1,8 @@
-"""Neighbour graphs: diffusion over a shortlist, and the k-NN graph of a whole collection."""
+"""Neighbour graphs: diffusion over a shortlist, and nearest neighbours in a whole collection."""
 
 import numpy as np
 
-from lookalike.arrays import Array, unit
+from lookalike.arrays import Array, chunks, unit
 from lookalike.progress import OnProgress, reported
 
 # The size of the graph for diffusion. Time grows with its cube, and accuracy hardly beyond this.
@@ -13,9 +13,11 @@ AVERAGED = 2
 RANK_DECAY = 4
 # The share that diffuses further at each step. Nearer to 1 reaches further.
 ALPHA = 0.95
-# The k-NN graph is sought within k-means cells of about this size. Each vector lies in one cell
+# Many neighbours are sought within k-means cells of about this size. Each vector lies in one cell
 # and probes several. More of either finds more of the true neighbours, more slowly.
 CELL, PROBES = 1500, 3
+# An exact search holds this many dot products at a time.
+PRODUCTS = 2_000_000
 
 
 def diffusion_similarity(examples: Array, others: Array) -> Array:
@@ -48,23 +50,28 @@ def _denoised(similarity: Array) -> Array:
     return averaged / lengths / lengths[:, None]
 
 
-def knn_graph(
-    vectors: Array, count: int, least: float, progress: OnProgress
-) -> tuple[Array, Array]:
-    """Edges from each row, in order, to up to ``count`` others with a dot product of ``least``."""
+def nearest(queries: Array, base: Array, count: int, progress: OnProgress) -> tuple[Array, Array]:
+    """Shape ``(queries, count)``: each query's highest dot products, and their rows in ``base``.
+
+    They are in no order. Where fewer are found, the rest are very negative. Many queries are
+    answered from a few k-means cells each.
+    """
+    cells, count = len(base) // CELL, min(count, len(base))
+    if min(len(queries), len(base)) <= (PROBES + 1) * CELL:
+        scores, rows = [], []
+        for some in chunks(queries, 1 + PRODUCTS // len(base)):
+            products = some @ base.T
+            rows.append(np.argpartition(products, -count, axis=1)[:, -count:].copy())
+            scores.append(np.take_along_axis(products, rows[-1], axis=1))
+        return np.concatenate(scores), np.concatenate(rows)
     from lookalike.vectors.ann import faiss, k_means
 
-    cells = len(vectors) // CELL
-    probes = k_means(vectors, cells, PROBES) if cells > PROBES else np.zeros((len(vectors), 1), int)
-    nearest = faiss.ResultHeap(len(vectors), count + 1, keep_max=True)
-    for cell in reported(range(probes.max(initial=-1) + 1), "Pairing", cells, progress):
-        members, probing = (
-            np.flatnonzero(probes[:, 0] == cell),
-            np.flatnonzero(probes == cell) // probes.shape[1],
-        )
-        if len(members):
-            nearest.add_result_subset(probing, vectors[probing] @ vectors[members].T, members)
-    is_edge = (least <= nearest.D) & (np.arange(len(vectors))[:, None] != nearest.I)
-    return np.repeat(np.arange(len(vectors), dtype=np.int32), is_edge.sum(axis=1)), nearest.I[
-        is_edge
-    ].astype(np.int32)
+    are_same = np.array_equal(queries, base)
+    probes = k_means(base if are_same else np.concatenate([base, queries]), cells, PROBES)
+    homes, probes = probes[: len(base), 0], probes[-len(queries) :]
+    found = faiss.ResultHeap(len(queries), count, keep_max=True)
+    for cell in reported(range(cells), "Pairing", cells, progress):
+        members, probing = np.flatnonzero(homes == cell), np.flatnonzero(probes == cell) // PROBES
+        if len(members) and len(probing):
+            found.add_result_subset(probing, queries[probing] @ base[members].T, members)
+    return found.D, found.I

@@ -44,7 +44,7 @@ def schema(kind: Any, *, listed: bool = False) -> Any:
     """The OpenAPI model of what `shown` gives, or of a list of those."""
     if listed:
         return GenericAlias(list, schema(kind))
-    parts: Row = {"kind": str, "paths": list[str], "files": list[Row]}
+    parts: Row = {"kind": str, "paths": list[str], "reason": str, "files": list[Row]}
     if kind is Group:
         parts["images"] = schema(Entry, listed=True)
     else:
