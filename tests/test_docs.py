@@ -61,7 +61,7 @@ def test_the_python_reference_lists_every_method():
     for name, method in inspect.getmembers(Collection, inspect.isfunction):
         if not name.startswith("_"):
             names = ", ".join(list(inspect.signature(method).parameters)[1:])
-            assert (name, names.replace("options", "**options")) in listed
+            assert (name, re.sub("(options|filters)", r"**\1", names)) in listed
 
 
 def test_the_names_in_the_architecture_are_in_the_source():

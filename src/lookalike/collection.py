@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
@@ -40,9 +40,9 @@ from lookalike.results import (
 from lookalike.search.examples import Image, Reference, example_of
 from lookalike.search.methods import METHODS, rank, suggest
 from lookalike.search.query import Query
+from lookalike.store.filter import Filter, FilterOptions
 from lookalike.store.index import Index, Location, when_free
 from lookalike.store.roots import relocate
-from lookalike.store.settings import Filter
 from lookalike.system import PathLike, absolute, canonical
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import image_index, prepare
@@ -151,7 +151,7 @@ class Collection:
     @_opened
     def status(self) -> Status:
         """What the index holds. It never looks at the images."""
-        return self._index.status(self._filter)
+        return self._index.status(self._filter())
 
     @property
     @_opened
@@ -161,14 +161,19 @@ class Collection:
 
     @_opened
     def failures(self) -> list[Failure]:
-        return self._index.catalog.failures(self._filter.scope)
+        return self._index.catalog.failures(self._filter().scope)
 
     # Browsing
 
     @_opened
-    def entries(self, offset: int = 0, limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, offset: int = 0, limit: int | None = None, **filters: Unpack[FilterOptions]
+    ) -> list[Entry]:
         """The indexed files, in order of path."""
-        return [entry for _, entry in self._index.catalog.entries(self._filter, offset, limit)]
+        return [
+            entry
+            for _, entry in self._index.catalog.entries(self._filter(**filters), offset, limit)
+        ]
 
     @_opened
     def entry(self, image_id: int) -> Entry | None:
@@ -224,12 +229,13 @@ class Collection:
         pattern: bool = False,
         top: int = 20,
         min_score: float | None = None,
+        **filters: Unpack[FilterOptions],
     ) -> Hits:
         """The images most like the examples, words or category, and least like ``unlike``.
 
         An example is a path, bytes, a PIL image, an array, a `Region` or a `Hit`.
         """
-        corpus, like = self._corpus, _listed(images)
+        corpus, like = self._where(**filters), _listed(images)
         options = {"text": text, "by": by, "method": method, "top": top, "pattern": pattern}
         query = self._query(corpus, like, unlike, **options)
         if category is None:
@@ -248,20 +254,21 @@ class Collection:
         category: str | None = None,
         by: str = "all",
         top: int = 10,
+        **filters: Unpack[FilterOptions],
     ) -> Hits:
         """The images that it would help this search most to have marked right or wrong."""
-        corpus = self._corpus
+        corpus = self._where(**filters)
         query = self._query(corpus, images, unlike, text=text, by=by, top=top)
         if category is None:
             return suggest(query, rank(query, corpus), top, corpus).hits(corpus, top)
         return self._by_category(category, query, corpus).suggest().hits(corpus, top)
 
     @_opened
-    def locate(self, image: Image, *, top: int = 20) -> Hits:
+    def locate(self, image: Image, *, top: int = 20, **filters: Unpack[FilterOptions]) -> Hits:
         """The images that contain this picture, or are cut from it, each with its box."""
         from lookalike.matching.locate import locate
 
-        corpus = self._corpus
+        corpus = self._where(**filters)
         return locate(Reference.to(image), corpus, top).hits(corpus, top, [image])
 
     @_opened
@@ -275,6 +282,7 @@ class Collection:
         undo: bool = False,
         sheet: PathLike | None = None,
         progress: OnProgress = ignore,
+        **filters: Unpack[FilterOptions],
     ) -> list[Group]:
         """Groups of files that show one picture, the likeliest original first.
 
@@ -284,7 +292,10 @@ class Collection:
         from lookalike.matching.duplicates import find_duplicates, mark_distinct, save_groups_sheet
 
         request, sides = Request.of(_listed(kind), _listed(keep)), self._sides(against, progress)
-        corpora, stores = [side._corpus for side in sides], [side._index.labels for side in sides]
+        corpora, stores = (
+            [side._where(**filters) for side in sides],
+            [side._index.labels for side in sides],
+        )
         if distinct is not None or undo:
             mark_distinct(_listed(distinct or ()), corpora, self._index.labels, undo=undo)
         groups = find_duplicates(corpora, stores, request, progress).groups
@@ -409,6 +420,7 @@ class Collection:
         category: str | None = None,
         min_score: float = 0.5,
         progress: OnProgress = ignore,
+        **filters: Unpack[FilterOptions],
     ) -> Memberships:
         """For each file, the categories that fit it, with a row for each box, or one with None.
 
@@ -416,7 +428,11 @@ class Collection:
         """
         file = absolute(using) if using else None
         return self._categories.classify(
-            self._corpus, using=file, only=category, min_score=min_score, progress=progress
+            self._where(**filters),
+            using=file,
+            only=category,
+            min_score=min_score,
+            progress=progress,
         )
 
     @_opened
@@ -456,15 +472,17 @@ class Collection:
     def _index(self) -> Index:
         return self._location.index
 
-    @property
-    def _filter(self) -> Filter:
-        return Filter(self._location.scope(self._index.catalog.settings))
+    def _filter(self, **filters: Unpack[FilterOptions]) -> Filter:
+        return Filter.of(self._location.scope(self._index.catalog.settings), **filters)
 
     @property
     def _corpus(self) -> Corpus:
+        return self._where()
+
+    def _where(self, **filters: Unpack[FilterOptions]) -> Corpus:
         if (whole := self._loaded.corpus) is None or not whole.is_current(self._index):
             whole = self._loaded.corpus = Corpus(self._index)
-        return whole.where(self._filter)
+        return whole.where(self._filter(**filters))
 
     @property
     def _categories(self) -> "CategoryStore":

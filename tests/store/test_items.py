@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -11,9 +12,7 @@ from lookalike.descriptors.describer import Describer
 from lookalike.indexing.work import perform
 from lookalike.store.index import Index
 from lookalike.store.scan import Scan
-from lookalike.store.settings import Filter
 from lookalike.store.tasks import Task
-from lookalike.vectors.corpus import Corpus
 
 
 @pytest.fixture
@@ -75,11 +74,13 @@ def test_adding_a_descriptor_computes_that_one_alone(folder):
         ({"before": "2019-06"}, {"may"}),
         ({"after": "2019", "before": "2020"}, {"may", "june"}),
         ({"camera": "eos"}, {"may"}),
-        ({"suffixes": ("png", "tif")}, {"june", "undated"}),
+        ({"type": "jpeg"}, {"may"}),
+        ({"type": "photo", "after": 2019}, {"may", "june", "undated"}),
+        ({"type": "raw"}, set()),
         ({"min_size": 20}, {"june"}),
     ],
 )
-def test_a_filter_chooses_before_anything_is_ranked(tmp_path, chosen, expected):
+def test_a_filter_chooses_before_anything_is_ranked(lookalike, tmp_path, chosen, expected):
     for name, side, camera, date in [
         ("may.JPG", 10, "Canon EOS 5D", "2019:05:31 23:59:59"),
         ("june.png", 20, "Pixel", "2019:06:01 00:00:00"),
@@ -87,11 +88,18 @@ def test_a_filter_chooses_before_anything_is_ranked(tmp_path, chosen, expected):
     ]:
         exif = Image.Exif()
         exif[0x0110], exif[0x8769] = camera, {0x9003: date}
-        Image.new("RGB", (30, side)).save(tmp_path / name, exif=exif.tobytes())
+        Image.new("RGB", (30, side), side).save(tmp_path / name, exif=exif.tobytes())
     collection = Collection(tmp_path, model="none")
     collection.update()
-    part = Corpus(Index(collection.status().index)).where(Filter(**chosen))
-    assert ({entry.path.stem for _, entry in part.entries()}, len(part)) == (
-        expected,
-        len(expected),
+    assert {entry.path.stem for entry in collection.entries(**chosen)} == expected
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items()]
+    hits = lookalike.json(
+        "search", tmp_path, tmp_path / "undated.tif", "--top", len(expected) or 1, *options
     )
+    assert {Path(hit["path"]).stem for hit in hits} == expected
+
+
+@pytest.mark.parametrize("option", ["--after=2019-13", "--before=15/06/2019", "--type=txt"])
+def test_a_bad_filter_is_refused_before_indexing(lookalike, folder, option):
+    assert "must be" in lookalike("search", folder, folder / "cat.jpg", option, code=2).stderr
+    assert Collection(folder).is_new

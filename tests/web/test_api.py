@@ -199,3 +199,12 @@ def test_an_update_that_fails_says_why_and_can_be_tried_again(serve, folder):
     api.post("/api/update", json={})
     status = finished(api)
     assert (status["images"], status["indexing"]["error"]) == (4, None)
+
+
+def test_filters_apply_to_queries_and_bodies(api, photos, ids):
+    large = {str(entry.path) for entry in photos.entries() if min(entry.width, entry.height) >= 400}
+    assert 0 < len(large) < len(ids)
+    assert {image["path"] for image in api.get("/api/images?min_size=400").json()} == large
+    body = {"images": [{"id": ids["cat/0"]}], "top": 999, "min_size": 400}
+    assert {hit["path"] for hit in api.post("/api/search", json=body).json()} == large
+    assert api.get("/api/images?after=soon").status_code == 422

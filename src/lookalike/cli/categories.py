@@ -184,6 +184,7 @@ def spot_check(target: Target, form: ListFormat, sheet: Path | None, **options: 
     "--min-score", type=click.FloatRange(0, 1), default=0.5, metavar="S", help="To be a member."
 )
 @o.sheet
+@o.filters
 @o.target
 @o.list_format
 def classify(

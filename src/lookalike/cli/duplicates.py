@@ -37,6 +37,7 @@ keep = option(
 @option("--distinct", nargs=2, metavar="A B", help="Never group these two images again.")
 @o.flag("--undo", text="With --distinct: let them be grouped again.")
 @o.sheet
+@o.filters
 @o.target
 @o.list_format
 def duplicates(target: Target, form: ListFormat, against: Path | None, **options: Any) -> None:

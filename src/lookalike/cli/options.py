@@ -15,6 +15,7 @@ from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL, MODELS, NO_MODEL
 from lookalike.search.examples import Region
+from lookalike.store.filter import Filter
 from lookalike.vectors.scaling import ASPECTS
 
 Command: TypeAlias = Callable[..., None]
@@ -64,6 +65,25 @@ def _gathered(name: str, kind: type, *parameters: Decorator) -> Decorator:
         return gathering
 
     return decorate
+
+
+def filters(command: Command) -> Command:
+    """They are checked at once, since the update that comes before their use may take long."""
+
+    def check(_: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        Filter.of(None, **{str(parameter.name): value})
+        return value
+
+    for name, metavar, text in [
+        ("--min-size", "PX", "Only images whose shorter side has this many pixels."),
+        ("--type", "TYPE", "Only photo, raw, or one extension."),
+        ("--camera", "TEXT", "Only images from a camera with this in its make or model."),
+        ("--before", "DATE", "Only images taken before this year, month or day."),
+        ("--after", "DATE", "Only images taken from the start of 2019, 2019-06 or 2019-06-15."),
+    ]:
+        kind = POSITIVE if metavar == "PX" else str
+        click.option(name, type=kind, metavar=metavar, help=text, callback=check)(command)
+    return command
 
 
 folder = click.argument("folder", type=PATH)

@@ -30,6 +30,7 @@ from lookalike.search.methods import METHODS
 @o.top
 @option("--min-score", type=float, metavar="S", help="Leave out hits below this.")
 @o.sheet
+@o.filters
 @o.target
 @o.list_format
 def search(
@@ -53,14 +54,17 @@ def search(
 @click.argument("image", type=o.image)
 @o.top
 @o.sheet
+@o.filters
 @o.target
 @o.list_format
-def locate(target: Target, form: ListFormat, image: Image, top: int, sheet: Path | None) -> None:
+def locate(
+    target: Target, form: ListFormat, image: Image, sheet: Path | None, **options: Any
+) -> None:
     """Find the images that contain a picture, and where.
 
     IMAGE is a crop, a screenshot or IMAGE@X,Y,W,H.
     """
-    _show(target.refreshed([image]).locate(image, top=top), form, sheet)
+    _show(target.refreshed([image]).locate(image, **options), form, sheet)
 
 
 def _show(hits: Hits, form: ListFormat, sheet: Path | None) -> None:

@@ -16,10 +16,11 @@ from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, report
 from lookalike.results import Report
 from lookalike.store import roots
 from lookalike.store.absences import settle
+from lookalike.store.filter import Filter
 from lookalike.store.following import follow_labels
 from lookalike.store.index import Index, Location
 from lookalike.store.scan import Scan
-from lookalike.store.settings import Filter, Root, Scope, Settings
+from lookalike.store.settings import Root, Scope, Settings
 from lookalike.store.tasks import Outcome, Task
 from lookalike.system import default_workers, indexes_folder
 

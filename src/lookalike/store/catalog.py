@@ -22,7 +22,8 @@ from lookalike.images.picture import Picture
 from lookalike.results import Entry, Failure
 from lookalike.store import migrations
 from lookalike.store.database import Database, id_list
-from lookalike.store.settings import EVERYTHING, IN_SCOPE, Filter, Scope, Settings
+from lookalike.store.filter import EVERYTHING, Filter
+from lookalike.store.settings import IN_SCOPE, Scope, Settings
 from lookalike.store.tasks import MOST_FRAMES
 
 FILES = "files LEFT JOIN contents ON contents.id = files.content"

@@ -21,8 +21,9 @@ from lookalike.errors import (
 from lookalike.progress import WAITING, OnProgress, Progress
 from lookalike.results import Status
 from lookalike.store.catalog import Catalog
+from lookalike.store.filter import Filter
 from lookalike.store.labels import LabelStore
-from lookalike.store.settings import Filter, Root, Scope, Settings
+from lookalike.store.settings import Root, Scope, Settings
 from lookalike.system import PathLike, canonical, indexes_folder, lock, make_private, replacing
 
 T = TypeVar("T")

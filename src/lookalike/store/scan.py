@@ -14,7 +14,8 @@ from lookalike.errors import DamagedError
 from lookalike.images.files import Stamp, installed_extras
 from lookalike.images.picture import READERS_VERSION, Metadata
 from lookalike.store.catalog import Catalog, Item
-from lookalike.store.settings import Filter, Scope, Settings
+from lookalike.store.filter import Filter
+from lookalike.store.settings import Scope, Settings
 from lookalike.store.tasks import NEVER, THUMBNAIL, Known, Outcome
 
 PAGE = 1000

@@ -1,11 +1,10 @@
-"""What an index remembers, and the `Filter` that chooses among its files."""
+"""What an index remembers: its roots, model, tile size and exclusions."""
 
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL
@@ -13,16 +12,6 @@ from lookalike.images.files import is_skipped
 from lookalike.images.walk import covers, under
 
 IN_SCOPE = "root = :root AND path >= :low AND path < :high"  # "0" is the byte after "/".
-TAKEN = "ifnull(taken, strftime('%Y-%m-%dT%H:%M:%S', modified / 1e9, 'unixepoch', 'localtime'))"
-CONDITIONS = {
-    "after": f"{TAKEN} >= :after",
-    "before": f"{TAKEN} < :before",
-    "camera": "instr(lower(camera), lower(:camera))",
-    "suffixes": "EXISTS (SELECT 1 FROM json_each(:suffixes) "
-    "WHERE files.path || '' LIKE '%.' || value)",
-    "min_size": "EXISTS (SELECT 1 FROM views v WHERE v.content = files.content AND v.tile = 0 "
-    "AND min(v.width, v.height) >= :min_size)",
-}
 
 
 @dataclass(frozen=True)
@@ -54,29 +43,6 @@ class Scope:
         """The parameters of `IN_SCOPE`."""
         low = os.fsencode(self.prefix)
         return {"root": self.root.id, "low": low, "high": low[:-1] + b"0" if low else b"\xff" * 256}
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Chooses files before anything is ranked. Dates are in ISO 8601, to any precision."""
-
-    scope: Scope | None = None
-    after: str | None = None
-    before: str | None = None
-    camera: str | None = None
-    suffixes: tuple[str, ...] | None = None
-    min_size: int | None = None
-
-    def sql(self) -> tuple[str, dict[str, Any]]:
-        """A condition on ``files`` joined with ``contents``, and its parameters."""
-        parts = [condition for name, condition in CONDITIONS.items() if getattr(self, name)]
-        values = {**vars(self), "suffixes": json.dumps(self.suffixes)}
-        if self.scope:
-            parts, values = [IN_SCOPE, *parts], values | self.scope.bounds
-        return " AND ".join(parts) or "1", values
-
-
-EVERYTHING = Filter()
 
 
 @dataclass(frozen=True)

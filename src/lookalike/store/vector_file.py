@@ -18,8 +18,8 @@ from lookalike.arrays import Array, chunks
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.features import Features
 from lookalike.errors import writing_to
+from lookalike.store.filter import EVERYTHING
 from lookalike.store.index import Index
-from lookalike.store.settings import EVERYTHING
 from lookalike.system import lock, make_folder, replacing
 
 BATCH = 4096

@@ -21,8 +21,8 @@ from lookalike.images.miniatures import as_planes
 from lookalike.images.picture import Metadata
 from lookalike.results import Entry
 from lookalike.store.catalog import Item
+from lookalike.store.filter import EVERYTHING, Filter
 from lookalike.store.index import Index
-from lookalike.store.settings import EVERYTHING, Filter
 from lookalike.store.vector_file import VectorFile
 from lookalike.vectors.scaling import Selection
 

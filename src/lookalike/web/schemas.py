@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 
+from fastapi import Depends
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from lookalike import results
@@ -28,6 +29,7 @@ Box = Annotated[
     Field(description="x, y, width and height, in pixels of the upright original."),
 ]
 Name = Annotated[str, Field(min_length=1, max_length=labels.MAX_NAME)]
+Date = Annotated[str | None, Field(description="2019, 2019-06 or 2019-06-15, from its start.")]
 FolderKey = Annotated[
     str | None,
     Field(max_length=8192, description="A key from /api/folders, to leave out all other images."),
@@ -50,6 +52,22 @@ class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class Filters(Asked):
+    after: Date = None
+    before: Date = None
+    camera: Annotated[str, Field(max_length=MAX_TEXT)] | None = None
+    type: str | None = Field(None, description="photo, raw, or an extension.")
+    min_size: Count | None = Field(None, description="Of the shorter side, in pixels.")
+
+
+def _filters(filters: Annotated[Filters, Depends()]) -> dict[str, Any]:
+    return filters.model_dump()
+
+
+Filtered = Annotated[dict[str, Any], Depends(_filters)]
+"""The filters as query parameters."""
+
+
 class Example(Asked):
     """An indexed image or an upload, or a region of one."""
 
@@ -60,7 +78,7 @@ class Example(Asked):
 Examples = Annotated[list[Example], Field(max_length=MAX_EXAMPLES)]
 
 
-class Suggest(Asked):
+class Suggest(Filters):
     images: Examples = []
     unlike: Examples = []
     text: Annotated[str, Field(max_length=MAX_TEXT)] | None = None
@@ -77,7 +95,7 @@ class Search(Suggest):
     min_score: float | None = None
 
 
-class Locate(Asked):
+class Locate(Filters):
     image: Example
     top: Top = 20
     folder: FolderKey = None

@@ -76,6 +76,7 @@ def spot_check(here: Here, asked: s.SpotCheck, form: Format = "json") -> Respons
 @router.get("/classify", **list_of(Membership))
 def classify(
     here: Here,
+    filters: s.Filtered,
     category: s.Name | None = None,
     min_score: Annotated[float, Query(ge=0, le=1)] = 0.5,
     folder: s.FolderKey = None,
@@ -83,7 +84,7 @@ def classify(
 ) -> Response:
     """For each file, the categories that fit it; or one category's members, the surest first."""
     found = here.part(folder).classify(
-        category=category, min_score=min_score, progress=here.carry_on
+        category=category, min_score=min_score, progress=here.carry_on, **filters
     )
     return listing(found, Membership, form)
 

@@ -30,6 +30,7 @@ class Distinct(s.Asked):
 @router.get("/duplicates", **list_of(Group))
 def duplicates(
     here: Here,
+    filters: s.Filtered,
     folder: s.FolderKey = None,
     against: s.FolderKey = None,
     kind: Kinds = (),
@@ -40,7 +41,7 @@ def duplicates(
     other = here.part(against) if against else None
     with here.comparing:
         found = here.part(folder).duplicates(
-            against=other, kind=kind, keep=_folders(here, keep), progress=here.carry_on
+            against=other, kind=kind, keep=_folders(here, keep), progress=here.carry_on, **filters
         )
     return listing(found, Group, form)
 

@@ -28,13 +28,14 @@ RAW_BODY = {
 @router.get("/images", **list_of(Entry))
 def images(
     here: Here,
+    filters: s.Filtered,
     offset: s.Count = 0,
     limit: s.Count | None = None,
     folder: s.FolderKey = None,
     form: Format = "json",
 ) -> Response:
     """The indexed files, in order of path."""
-    return listing(here.part(folder).entries(offset, limit), Entry, form)
+    return listing(here.part(folder).entries(offset, limit, **filters), Entry, form)
 
 
 @router.post(

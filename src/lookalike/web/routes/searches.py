@@ -29,9 +29,8 @@ def suggest(here: Here, asked: s.Suggest, form: Format = "json") -> Response:
 @router.post("/locate", **list_of(Hit))
 def locate(here: Here, asked: s.Locate, form: Format = "json") -> Response:
     """The images that contain this picture, or are cut from it, each with its box."""
-    return listing(
-        here.part(asked.folder).locate(here.example(asked.image), top=asked.top), Hit, form
-    )
+    options = asked.model_dump(exclude={"folder", "image"})
+    return listing(here.part(asked.folder).locate(here.example(asked.image), **options), Hit, form)
 
 
 @router.get("/vectors", **binary("application/octet-stream"))
