@@ -505,8 +505,10 @@ class Collection:
         right, wrong = (
             [example_of(image, corpus) for image in _listed(side)] for side in (like, unlike)
         )
-        classes = partial(self._categories.for_retrieval, corpus, options["by"])
-        return Query(right, wrong, classes=classes, **options)
+        by = options["by"]
+        return Query(
+            right, wrong, classes=lambda: self._categories.for_retrieval(corpus, by), **options
+        )
 
 
 def _listed(items: Any) -> list[Any]:

@@ -83,6 +83,9 @@ def classify(
         fitting[row].append((scores.item(row, column), column))
     highest, row_of, found = scores.max(axis=1).clip(0).tolist(), places(corpus).tolist(), []
     for frames in corpus.frames_by_file():
+        if len(frames) == 1 and (row := row_of[frames[0][0]]) not in fitting:  # Most files.
+            found += [] if only else [Membership.of(frames[0][1], highest[row])]
+            continue
         rows = {row_of[item]: entry for item, entry in frames}
         own = sorted((-score, c, row) for row in rows for score, c in fitting.get(row, ()))
         seen = set()

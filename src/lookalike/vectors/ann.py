@@ -50,7 +50,11 @@ class AnnIndex:
         is_writable = os.access(path.parent, os.W_OK)
         with lock(path.with_suffix(".lock")) if is_writable else nullcontext():
             ann = cls._load(path)
-            if not ann or max(count / ann.trained_on, ann.covered.sum() / count) > RETRAIN_FACTOR:
+            if (
+                not ann
+                or max(count / ann.trained_on, np.count_nonzero(ann.covered) / count)
+                > RETRAIN_FACTOR
+            ):
                 ann = cls._train(source)
             views, step = (
                 np.sort(ann.missing(source.views)),

@@ -63,7 +63,10 @@ class VectorIndex:
             found, rough = self.ann().search(directions, wanted, *self._allowed)
             ordered = np.concatenate([views, found])[np.argsort(-np.concatenate([scores, rough]))]
             first = np.sort(np.unique(ordered, return_index=True)[1])
-            if len(np.unique(found)) >= count or wanted >= len(self.views) * self.vectors_per_item:
+            if (
+                len(set(found.tolist())) >= count
+                or wanted >= len(self.views) * self.vectors_per_item
+            ):
                 return ordered[first[:count]]
             wanted *= 2
 
