@@ -181,9 +181,13 @@ def searching(bench: Bench, crop: Path) -> Iterator[Figure]:
     call, request = partial(photos.locate, crop), bench.request("locate", image=upload)
     yield bench.measure("`locate`", ["locate", crop], call, request, bench.usual(usual.locate))
     request, peer = bench.request("duplicates"), bench.usual(usual.phash)
-    yield bench.measure(  # Timed once, since a running process remembers the groups.
-        "`duplicates`", ["duplicates"], photos.duplicates, request, peer, lambda clock: clock()
-    )
+
+    def first_run(clock: Callable[[], float]) -> float:
+        for verdicts in photos.status().index.glob("derived/duplicates-*"):
+            verdicts.unlink()
+        return clock()
+
+    yield bench.measure("`duplicates`", ["duplicates"], photos.duplicates, request, peer, first_run)
 
 
 def teaching(bench: Bench) -> Iterator[Figure]:

@@ -8,12 +8,14 @@ the cut is the median of the distribution that those scores define.
 import numpy as np
 
 from lookalike.arrays import Array, unit
-from lookalike.vectors.propagation import REACH, diffusion_kernel, neighbour_graph, propagate
+from lookalike.vectors.graph import REACH, neighbor_graph
+from lookalike.vectors.propagation import diffusion_kernel, propagate
+from lookalike.vectors.scaling import gaussian_kernel
 
 # The strongest principal axes are damped, since they tell unrelated kinds apart and not close ones.
 DAMPED_AXES, DAMPING = 24, 0.25
 # A narrow Gaussian kernel's share beside diffusion. It serves images that the graph isolates.
-GAUSSIAN_SHARE, GAMMA = 0.2, 4
+GAUSSIAN_SHARE, GAMMA = 0.2, 2
 # The noise of a wrong label, and of each right one. The latter grows with their number, so that
 # propagated scores have one scale however many there are.
 WRONG_NOISE, RIGHT_NOISE, FEWEST = 0.4, 0.3, 5
@@ -37,9 +39,9 @@ def find_members(right: Array, wrong: Array, unlabelled: Array) -> Array:
     cosines = vectors @ vectors[:count].T
     wrong_ranks = _ranks(cosines[:, : len(right)].sum(axis=1))[len(right) : count]
     reach = wrong_ranks.max() / RANKS_PER_REACH if len(wrong) else REACH
-    links = neighbour_graph(_damped(vectors), float(np.clip(reach, LEAST_REACH, REACH)))
+    links = neighbor_graph(_damped(vectors), float(np.clip(reach, LEAST_REACH, REACH)))
     kernel = (1 - GAUSSIAN_SHARE) * diffusion_kernel(links, count)
-    kernel += GAUSSIAN_SHARE * np.exp(GAMMA * (cosines - 1))
+    kernel += GAUSSIAN_SHARE * gaussian_kernel(vectors, vectors[:count], GAMMA)
     noise = np.where(is_right, RIGHT_NOISE * max(FEWEST, len(right)), WRONG_NOISE)
     scores, held_out = propagate(kernel, is_right.astype(float), noise)
     scores[:count] = held_out

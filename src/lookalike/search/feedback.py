@@ -4,7 +4,8 @@ import numpy as np
 
 from lookalike.arrays import Array, best, sigmoid, unit
 from lookalike.search.scorers import NEAR_COPY, TEXT_GAIN, Similarity
-from lookalike.vectors.propagation import diffusion_kernel, neighbour_graph, propagate
+from lookalike.vectors.graph import neighbor_graph
+from lookalike.vectors.propagation import diffusion_kernel, propagate
 from lookalike.vectors.scaling import gaussian_kernel
 
 # The kernel's sharpness, and what a mark on the wrong side of the margin costs. More of either
@@ -62,9 +63,11 @@ class Feedback:
         count, cosines = len(self._marked), vectors @ self._marked.T
         is_marked = cosines.max(axis=1) > 0.9999  # Such an image is in the graph already.
         nodes = np.flatnonzero(~is_marked)[best(scores[~is_marked], GRAPH_NODES)]
-        links = neighbour_graph(np.concatenate([self._marked, vectors[nodes]]))
+        links = neighbor_graph(np.concatenate([self._marked, vectors[nodes]]))
         diffusion, targets = diffusion_kernel(links, count), np.arange(count) < len(self._like)
-        kernel = np.exp(2 * GAMMA * (np.vstack([self._marked @ self._marked.T, cosines]) - 1))
+        kernel = np.vstack(
+            [gaussian_kernel(rows, self._marked, GAMMA) for rows in (self._marked, vectors)]
+        )
         kernel[np.append(np.arange(count), count + nodes)] += diffusion
         kernel[count:][is_marked] += diffusion[cosines[is_marked].argmax(axis=1)]
         scores += WEIGHTS[1] * propagate(kernel, targets.astype(float), MARK_NOISE)[0][count:]

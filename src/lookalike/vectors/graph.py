@@ -7,10 +7,14 @@ from lookalike.progress import OnProgress, reported
 
 # The size of the graph for diffusion. Time grows with its cube, and accuracy hardly beyond this.
 SHORTLIST = 300
-# Each vector is first averaged with this many neighbours, which removes some noise.
+# A link weakens by 1/e over this many ranks. More suits large classes, and fewer suits small ones.
+REACH = 6
+# A link's rank is mostly the worse of its two directions. The rest keeps outliers connected.
+MUTUALITY = 0.9
+# Each image is first averaged with this many neighbours, which removes some noise.
 AVERAGED = 2
-# An edge's weight falls by 1/e over this many ranks. More suits larger classes.
-RANK_DECAY = 4
+# Re-ranking for one example is more cautious: its reach is shorter, and its ranks wholly mutual.
+RERANKING_REACH = 4
 # The share that diffuses further at each step. Nearer to 1 reaches further.
 ALPHA = 0.95
 # Many neighbours are sought within k-means cells of about this size. Each vector lies in one cell
@@ -20,34 +24,34 @@ CELL, PROBES = 1500, 3
 PRODUCTS = 2_000_000
 
 
+def neighbor_graph(vectors: Array, reach: float = REACH, mutuality: float = MUTUALITY) -> Array:
+    """Link weights of shape ``(rows, rows)``, from the ranks that unit vectors give each other."""
+    count = len(vectors)
+    similarity = vectors @ vectors.T
+    if kept := min(AVERAGED, count // 40):
+        closest = np.argpartition(similarity, -kept - 1, axis=1)[:, -kept - 1 :]
+        weights = np.take_along_axis(similarity, closest, axis=1).clip(0) ** 2
+        vectors = unit(np.einsum("nk,nkd->nd", weights, vectors[closest]))
+        similarity = vectors @ vectors.T
+    np.fill_diagonal(similarity, -1)
+    reach = min(reach, count**0.5 / 4)
+    # Distant ranks are cut off: their weights would be denormal numbers, which are very slow.
+    ranks = np.empty_like(similarity)
+    np.put_along_axis(ranks, np.argsort(-similarity), np.arange(count, dtype=np.float32), axis=1)
+    mutual = mutuality * np.maximum(ranks, ranks.T) + (1 - mutuality) * np.minimum(ranks, ranks.T)
+    return similarity.clip(0) ** 2 * np.exp(-mutual.clip(max=15 * reach) / np.float32(reach))
+
+
 def diffusion_similarity(examples: Array, others: Array) -> Array:
     """Diffusion on a mutual k-NN graph (Iscen et al., 2017). Shape ``(others, examples)``.
 
-    From 0 to 1: the cosine between what diffuses from the one and from the other. An edge's weight
-    decays with the larger of its two ranks, so no k has to suit both large and small classes.
+    From 0 to 1: the cosine between what diffuses from the one and from the other.
     """
-    vectors = np.concatenate([examples, others])
-    similarity = _denoised(vectors @ vectors.T)
-    np.fill_diagonal(similarity, -1)
-    ranks = np.empty_like(similarity)
-    places = np.arange(len(vectors), dtype=np.float32)
-    np.put_along_axis(ranks, np.argsort(-similarity, axis=1), places, axis=1)
-    # Distant ranks are cut off: their weights would be denormal numbers, which are very slow.
-    mutual = np.maximum(ranks, ranks.T).clip(max=10 * RANK_DECAY)
-    edges = similarity.clip(0) ** 2 * np.exp(-mutual / RANK_DECAY)
-    scale = (edges.sum(axis=1) + 1e-6) ** -0.5
-    step = ALPHA * edges * scale * scale[:, None]
-    reach = unit(np.linalg.inv(np.eye(len(vectors), dtype=np.float32) - step).clip(0))
-    return reach[len(examples) :] @ reach[: len(examples)].T
-
-
-def _denoised(similarity: Array) -> Array:
-    kept = min(AVERAGED + 1, len(similarity))
-    floor = np.partition(similarity, -kept, axis=1)[:, [-kept]]
-    weights = np.where(similarity >= floor, similarity.clip(0) ** 2, 0)
-    averaged = weights @ similarity @ weights.T
-    lengths = np.sqrt(averaged.diagonal().clip(1e-12))
-    return averaged / lengths / lengths[:, None]
+    links = neighbor_graph(np.concatenate([examples, others]), RERANKING_REACH, 1)
+    scale = (links.sum(axis=1) + 1e-6) ** -0.5
+    step = ALPHA * links * scale * scale[:, None]
+    spread = unit(np.linalg.inv(np.eye(len(links), dtype=np.float32) - step).clip(0))
+    return spread[len(examples) :] @ spread[: len(examples)].T
 
 
 def nearest(queries: Array, base: Array, count: int, progress: OnProgress) -> tuple[Array, Array]:

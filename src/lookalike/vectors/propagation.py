@@ -2,34 +2,10 @@
 
 import numpy as np
 
-from lookalike.arrays import Array, unit
+from lookalike.arrays import Array
 
-# A link weakens by 1/e over this many ranks. More suits large classes, and fewer suits small ones.
-REACH = 6
-# A link's rank is mostly the worse of its two directions. The rest keeps outliers connected.
-MUTUALITY = 0.9
-# Each image is first averaged with this many neighbours, which removes some noise.
-AVERAGED = 2
 # The share that travels on at each step of the diffusion. Nearer to 1 reaches further.
 SPREAD = 0.99
-
-
-def neighbour_graph(vectors: Array, reach: float = REACH) -> Array:
-    """Link weights of shape ``(rows, rows)``, from the ranks that unit vectors give each other."""
-    count = len(vectors)
-    similarity = vectors @ vectors.T
-    if kept := min(AVERAGED, count // 40):
-        nearest = np.argpartition(similarity, -kept - 1, axis=1)[:, -kept - 1 :]
-        weights = np.take_along_axis(similarity, nearest, axis=1).clip(0) ** 2
-        vectors = unit(np.einsum("nk,nkd->nd", weights, vectors[nearest]))
-        similarity = vectors @ vectors.T
-    np.fill_diagonal(similarity, -1)
-    reach = min(reach, count**0.5 / 4)
-    # Distant ranks are cut off: their weights would be denormal numbers, which are very slow.
-    ranks = np.empty_like(similarity)
-    np.put_along_axis(ranks, np.argsort(-similarity), np.arange(count, dtype=np.float32), axis=1)
-    mutual = MUTUALITY * np.maximum(ranks, ranks.T) + (1 - MUTUALITY) * np.minimum(ranks, ranks.T)
-    return similarity.clip(0) ** 2 * np.exp(-mutual.clip(max=15 * reach) / np.float32(reach))
 
 
 def diffusion_kernel(links: Array, count: int) -> Array:
