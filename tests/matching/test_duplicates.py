@@ -267,3 +267,9 @@ def test_the_command_gives_reasons_and_a_sheet(folder, lookalike, tmp_path):
     assert Image.open(tmp_path / "s.png").width > 400
     assert lookalike.json("duplicates", folder, "--distinct", *group["paths"]) == []
     assert "two images" in lookalike("duplicates", folder, "--undo", code=2).stderr
+
+
+def test_a_librarys_original_leads_its_export(folder):
+    (originals := folder / "Mine.photoslibrary" / "originals").mkdir(parents=True)
+    shutil.copy(folder / "cat.jpg", originals / "A1B2C3.jpeg")
+    assert groups(folder, "none") == {("identical", "A1B2C3", "cat")}

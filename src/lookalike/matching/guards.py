@@ -11,13 +11,6 @@ from pathlib import Path
 from lookalike.images.files import claims_to_be_image
 from lookalike.matching.keepers import File
 
-# Folders whose files belong to a program's database: Apple's, Adobe's, Capture One's and Eagle's.
-LIBRARY_ENDINGS = (
-    *(".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", "iphoto library"),
-    *(".migratedaplibrary", "photo booth library", ".imovielibrary", ".fcpbundle"),
-    *(".lrdata", ".lrlibrary", ".lrcat-data", ".cocatalog", ".library"),
-)
-
 
 class Guards:
     """It looks at each folder once, so it serves for one run."""
@@ -35,8 +28,7 @@ class Guards:
             return "it is in a folder to keep"
         if spare.is_link or keeper.is_link:
             return "it or its keeper is a symbolic link"
-        parts = (*path.parent.parts, *(spare.real_path or path).parent.parts)
-        if any(part.lower().endswith(LIBRARY_ENDINGS) for part in parts):
+        if spare.is_in_library:
             return "it is inside a photo library"
         if spare.names > 1:
             return "it has another name (a hard link), so moving it frees no space"

@@ -19,6 +19,12 @@ from lookalike.results import Entry
 DATE_SLACK = 2
 # So many decoded originals are kept for each thread. More saves decoding, and takes memory.
 MOST_OPEN = 3
+# Folders whose files belong to a program's database: Apple's, Adobe's, Capture One's and Eagle's.
+LIBRARY_ENDINGS = (
+    *(".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", "iphoto library"),
+    *(".migratedaplibrary", "photo booth library", ".imovielibrary", ".fcpbundle"),
+    *(".lrdata", ".lrlibrary", ".lrcat-data", ".cocatalog", ".library"),
+)
 UNDECIDED = "nothing shows which is the original"
 DETAIL = "it has the most real detail"
 EVIDENCE = {
@@ -59,6 +65,11 @@ class File:
         return cls(entry, is_kept, is_link, real, identity, status.st_mtime, status.st_nlink)
 
     @property
+    def is_in_library(self) -> bool:
+        parts = (*self.entry.path.parent.parts, *(self.real_path or self.entry.path).parent.parts)
+        return any(part.lower().endswith(LIBRARY_ENDINGS) for part in parts)
+
+    @property
     def standing(self) -> tuple[bool, ...]:
         """What counts before any pixel does. A link or an absent file cannot replace another."""
         is_real = not self.entry.offline and not self.is_link
@@ -72,6 +83,7 @@ class File:
         is_behind_link = self.real_path != path
         return (
             [not s for s in self.standing],
+            not self.is_in_library,
             is_behind_link,
             self.modified // DATE_SLACK,
             len(path.name),
@@ -81,6 +93,8 @@ class File:
     def reason_over(self, other: "File") -> str:
         if reason := _standing_reason(self, other):
             return reason
+        if self.is_in_library != other.is_in_library:
+            return "it is in a photo library"
         is_older = self.modified // DATE_SLACK < other.modified // DATE_SLACK
         return "it is the oldest" if is_older else "it has the simplest name"
 
