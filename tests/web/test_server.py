@@ -62,7 +62,7 @@ def test_stopping_ends_a_long_request_with_a_sentence(photos):
     started = threading.Event()
 
     class Endless(Collection):
-        def duplicates(self, *, against, progress):
+        def duplicates(self, progress, **_):
             started.set()
             for done in range(3000):
                 progress(Progress("Pairing", done, None))

@@ -24,17 +24,21 @@ CELL, PROBES = 1500, 3
 PRODUCTS = 2_000_000
 
 
-def neighbor_graph(vectors: Array, reach: float = REACH, mutuality: float = MUTUALITY) -> Array:
+def neighbor_graph(vectors: Array, reach: float = REACH) -> Array:
     """Link weights of shape ``(rows, rows)``, from the ranks that unit vectors give each other."""
+    count = len(vectors)  # A small graph has small classes, so it averages and reaches less.
+    return _links(vectors, min(AVERAGED, count // 40), min(reach, count**0.5 / 4), MUTUALITY)
+
+
+def _links(vectors: Array, averaged: int, reach: float, mutuality: float) -> Array:
     count = len(vectors)
     similarity = vectors @ vectors.T
-    if kept := min(AVERAGED, count // 40):
+    if kept := min(averaged, count - 1):
         closest = np.argpartition(similarity, -kept - 1, axis=1)[:, -kept - 1 :]
         weights = np.take_along_axis(similarity, closest, axis=1).clip(0) ** 2
         vectors = unit(np.einsum("nk,nkd->nd", weights, vectors[closest]))
         similarity = vectors @ vectors.T
     np.fill_diagonal(similarity, -1)
-    reach = min(reach, count**0.5 / 4)
     # Distant ranks are cut off: their weights would be denormal numbers, which are very slow.
     ranks = np.empty_like(similarity)
     np.put_along_axis(ranks, np.argsort(-similarity), np.arange(count, dtype=np.float32), axis=1)
@@ -47,7 +51,7 @@ def diffusion_similarity(examples: Array, others: Array) -> Array:
 
     From 0 to 1: the cosine between what diffuses from the one and from the other.
     """
-    links = neighbor_graph(np.concatenate([examples, others]), RERANKING_REACH, 1)
+    links = _links(np.concatenate([examples, others]), AVERAGED, RERANKING_REACH, 1)
     scale = (links.sum(axis=1) + 1e-6) ** -0.5
     step = ALPHA * links * scale * scale[:, None]
     spread = unit(np.linalg.inv(np.eye(len(links), dtype=np.float32) - step).clip(0))
