@@ -312,6 +312,7 @@ class Collection:
         if not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
+            self._location = self._location.current()  # A parent has just taken this index over.
         if against.folder == self.folder:
             raise UsageError("--against names the folder itself. Leave it out to look within one.")
         if against.status().index == self._index.folder:

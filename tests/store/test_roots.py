@@ -116,3 +116,9 @@ def test_on_a_disk_that_ignores_case_any_spelling_is_the_same_folder(lookalike, 
     line = ["unshare", "-m", "sh", "-ec", script]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == f"{tmp_path}/disk/Photos/Café/cat.jpg\n", done.stderr
+
+
+def test_a_subfolder_is_set_against_a_parent_that_takes_it_over(inner, folder):
+    shutil.copy(folder / "pets/cat.jpg", folder / "tom.jpg")
+    (group,) = inner.duplicates(against=folder)
+    assert {path.name for path in group.paths} == {"cat.jpg", "tom.jpg"}
