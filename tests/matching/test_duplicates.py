@@ -4,7 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
+from skimage.data import astronaut
 
 from benchmarks import versions
 from lookalike import Collection, LookalikeError
@@ -124,6 +125,13 @@ def test_an_edit_is_grouped_behind_its_original(folder, name):
     edited = versions.EDITS[name](Image.open(folder / "coffee.jpg"), random.Random(0))
     edited.save(folder / "a.jpg", quality=70)
     assert groups(folder, "none") == {("edit", "coffee", "a")}
+
+
+def test_burnt_highlights_do_not_make_the_original_look_watermarked(tmp_path):
+    Image.fromarray(astronaut()).save(tmp_path / "b.jpg", quality=90)
+    brighter = ImageEnhance.Brightness(Image.open(tmp_path / "b.jpg")).enhance(1.3)
+    brighter.save(tmp_path / "a.jpg", quality=90)
+    assert groups(tmp_path, "none") == {("edit", "b", "a")}
 
 
 def test_flattened_transparency_is_an_edit(folder):

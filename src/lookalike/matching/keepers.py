@@ -248,8 +248,9 @@ def _weigh(
             "the others bear traces of its compression",
             lineage.is_exact or age * lineage.generation > 0,
         ),
-        (seen.get("mark", 0), EVIDENCE["mark"], False),
+        # Clipping comes first, since the detail that it wipes out looks like a mark in the other.
         (lineage.clipping, "it has the fullest range of tones", False),
+        (seen.get("mark", 0), EVIDENCE["mark"], False),
         (age, "it is the oldest", lineage.is_exact and lineage.has_tags[age < 0]),
     ]
     for sign, reason, is_enough in evidence:
