@@ -204,8 +204,26 @@ def teaching(bench: Bench) -> Iterator[Figure]:
             usual.write_label,
         ),
         (["labels"], photos.labels, request("labels"), usual.read_labels),
-        (["train"], photos.train, request("train", by="all"), usual.train),
         (["classify"], photos.classify, request("classify"), usual.decide),
         (["evaluate", "--method=nearest"], *evaluate, usual.evaluate),
     ):
         yield bench.measure(f"`{words[0]}`", words, call, over_http, bench.usual(script))
+    yield training(bench)
+
+
+def training(bench: Bench) -> Figure:
+    photos = bench.photos
+    entries = photos.entries()
+    others = {
+        name: iter([entry for entry in entries if entry.path.parent.name != name])
+        for name in {label.category for label in photos.labels()}
+    }
+
+    def after_new_labels(clock: Callable[[], float]) -> float:
+        """A category whose labels are unchanged would not be learnt again."""
+        for name, unused in others.items():
+            photos.label(name, unlike=next(unused))
+        return clock()
+
+    request, peer = bench.request("train", by="all"), bench.usual(usual.train)
+    return bench.measure("`train`", ["train"], photos.train, request, peer, after_new_labels)
