@@ -43,7 +43,8 @@ def dinov2_image(graph: Graph, model: Checkpoint) -> bytes:
 def siglip_image(graph: Graph, model: Checkpoint) -> bytes:
     half = np.full(3, 0.5)
     x = graph.embed_patches("input", "vision_model.embeddings.patch_embedding", half, half)
-    x = graph.node("Add", x, graph.tensor("vision_model.embeddings.position_embedding.weight"))
+    positions = graph.tensor("vision_model.embeddings.position_embedding.weight")
+    x = graph.node("Add", x, _fit_positions(positions, model))
     x = graph.norm(_siglip_encoder(graph, x, "vision_model"), "vision_model.post_layernorm")
 
     at = "vision_model.head"
