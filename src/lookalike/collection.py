@@ -149,9 +149,9 @@ class Collection:
         self._location = replace(self._location, folder=new)
 
     @_opened
-    def status(self) -> Status:
+    def status(self, **filters: Unpack[FilterOptions]) -> Status:
         """What the index holds. It never looks at the images."""
-        return self._index.status(self._filter())
+        return self._index.status(self._filter(**filters))
 
     @property
     @_opened
@@ -175,10 +175,19 @@ class Collection:
             for _, entry in self._index.catalog.entries(self._filter(**filters), offset, limit)
         ]
 
-    @_opened
     def entry(self, image_id: int) -> Entry | None:
+        return next(iter(self.files(image_id)), None)
+
+    @_opened
+    def files(self, image_id: int) -> list[Entry]:
+        """The identical files that have this id, those that are online first."""
         item = self._index.catalog.find_id(int(image_id))
-        return next(iter(self._corpus.entries_of([item])[item]), None)
+        return self._corpus.entries_of([item])[item]
+
+    @_opened
+    def has_changed(self, entry: Entry) -> bool:
+        """Whether its file has been overwritten since it was indexed."""
+        return self._corpus.find(entry.path, entry.frame or 0) != self._corpus.find(entry)
 
     @_opened
     def subfolders(self) -> list[Path]:

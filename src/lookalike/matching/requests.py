@@ -23,8 +23,8 @@ class Request:
             require_choice("kind", kind, KINDS)
         folders = [absolute(folder) for folder in keep]
         # A misspelt folder would protect nothing.
-        if missing := [folder for folder in folders if not folder.is_dir()]:
-            raise UsageError(f"--keep takes a folder, and {printable(missing[0])} is none.")
+        if missing := [folder for folder in folders if not folder.exists()]:
+            raise UsageError(f"--keep takes a folder or file, and {printable(missing[0])} is none.")
         spellings = [*folders, *map(canonical, folders)]
         return cls(frozenset(kinds or DEFAULT_KINDS), spellings)
 
