@@ -13,17 +13,18 @@ if TYPE_CHECKING:
     from lookalike.errors import LookalikeError
     from lookalike.images.box import Box
     from lookalike.results import Hit
-    from lookalike.search.examples import Region
+    from lookalike.search.references import Frame, Region
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Collection", "Hit", "LookalikeError", "Region"]
+__all__ = ["Box", "Collection", "Frame", "Hit", "LookalikeError", "Region"]
 
 _HOMES = {
     "Box": "images.box",
     "Collection": "collection",
     "Hit": "results",
     "LookalikeError": "errors",
-    "Region": "search.examples",
+    "Frame": "search.references",
+    "Region": "search.references",
 }
 
 

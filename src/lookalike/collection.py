@@ -37,9 +37,10 @@ from lookalike.results import (
     SpareFiles,
     Status,
 )
-from lookalike.search.examples import Image, Reference, example_of
+from lookalike.search.examples import example_of
 from lookalike.search.methods import METHODS, rank, suggest
-from lookalike.search.query import Query
+from lookalike.search.query import Query, Ranking, best_files
+from lookalike.search.references import Image, Reference
 from lookalike.store.filter import Filter, FilterOptions
 from lookalike.store.index import Index, Location, when_free
 from lookalike.store.roots import relocate
@@ -170,10 +171,9 @@ class Collection:
         self, offset: int = 0, limit: int | None = None, **filters: Unpack[FilterOptions]
     ) -> list[Entry]:
         """The indexed files, in order of path."""
-        return [
-            entry
-            for _, entry in self._index.catalog.entries(self._filter(**filters), offset, limit)
-        ]
+        catalog = self._index.catalog
+        firsts = catalog.entries(self._filter(**filters), offset, limit)
+        return [entry for _, entry in catalog.covers(firsts)]
 
     def entry(self, image_id: int) -> Entry | None:
         return next(iter(self.files(image_id)), None)
@@ -188,6 +188,14 @@ class Collection:
     def has_changed(self, entry: Entry) -> bool:
         """Whether its file has been overwritten since it was indexed."""
         return self._corpus.find(entry.path, entry.frame or 0) != self._corpus.find(entry)
+
+    @_opened
+    def frames(self, image: Image) -> list[Entry]:
+        """The indexed pages or frames of an image's file, in order."""
+        reference, corpus = Reference.to(image), self._corpus
+        frames = corpus.frames_of(replace(reference, frame=None, time=None).item(corpus))
+        files = corpus.entries_of(each.item for each in frames).values()
+        return [min(own, key=lambda e: e.path not in reference.paths) for own in files if own]
 
     @_opened
     def subfolders(self) -> list[Path]:
@@ -242,16 +250,18 @@ class Collection:
     ) -> Hits:
         """The images most like the examples, words or category, and least like ``unlike``.
 
-        An example is a path, bytes, a PIL image, an array, a `Region` or a `Hit`.
+        An example is a path, bytes, a PIL image, an array, a `Frame`, a `Region` or a `Hit`.
         """
         corpus, like = self._where(**filters), _listed(images)
         options = {"text": text, "by": by, "method": method, "top": top, "pattern": pattern}
         query = self._query(corpus, like, unlike, **options)
-        if category is None:
-            ranking = rank(query, corpus)
-        else:
-            ranking = self._by_category(category, query, corpus).rank()
-        return ranking.above(min_score).hits(corpus, top, like)
+
+        def ranked(query: Query) -> Ranking:
+            if category is None:
+                return rank(query, corpus)
+            return self._by_category(category, query, corpus).rank()
+
+        return best_files(ranked, query, corpus, like, min_score)
 
     @_opened
     def suggest(
@@ -277,8 +287,7 @@ class Collection:
         """The images that contain this picture, or are cut from it, each with its box."""
         from lookalike.matching.locate import locate
 
-        corpus = self._where(**filters)
-        return locate(Reference.to(image), corpus, top).hits(corpus, top, [image])
+        return locate(image, self._where(**filters), top)
 
     @_opened
     def duplicates(

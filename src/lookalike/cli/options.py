@@ -14,7 +14,7 @@ from lookalike.categories.classifier import KERNELS
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL, MODELS, NO_MODEL
-from lookalike.search.examples import Region
+from lookalike.search.references import Frame, Region
 from lookalike.store.filter import Filter
 from lookalike.vectors.scaling import ASPECTS
 
@@ -25,13 +25,25 @@ PATH = click.Path(path_type=Path, readable=False)
 POSITIVE = click.IntRange(1)
 
 
-def image(text: str) -> str | Region:
-    """``IMAGE@X,Y,W,H`` is a region, unless a file has that very name."""
-    parts = re.fullmatch(r"(?s)(.+)@(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9})", text)
+def image(text: str) -> str | Frame | Region:
+    """``IMAGE#FRAME`` is a frame and ``IMAGE@X,Y,W,H`` a region, unless a file has that name."""
+    if os.path.exists(text):
+        return text
+    if parts := re.fullmatch(r"(?s)(.+)@(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9}),(-?\d{1,9})", text):
+        x, y, width, height = map(int, parts.groups()[1:])
+        return Region(_frame(parts[1]), (x, y, width, height))
+    return _frame(text)
+
+
+def _frame(text: str) -> str | Frame:
+    """After ``#`` comes a number such as 3, or a time such as 1:02.5 or 62.5s."""
+    parts = re.fullmatch(r"(?s)(.+)#((?:\d{1,4}:){0,2}\d{1,9}(?:\.\d+)?s?)", text)
     if not parts or os.path.exists(text):
         return text
-    x, y, width, height = map(int, parts.groups()[1:])
-    return Region(parts[1], (x, y, width, height))
+    if parts[2].isdecimal():
+        return Frame(parts[1], int(parts[2]))
+    units = reversed(parts[2].removesuffix("s").split(":"))
+    return Frame(parts[1], time=round(sum(float(n) * 60**k for k, n in enumerate(units)), 6))
 
 
 class WithExamples(click.Command):
@@ -76,7 +88,7 @@ def filters(command: Command) -> Command:
 
     for name, metavar, text in [
         ("--min-size", "PX", "Only images whose shorter side has this many pixels."),
-        ("--type", "TYPE", "Only photo, raw, or one extension."),
+        ("--type", "TYPE", "Only photo, raw, video, or one extension."),
         ("--camera", "TEXT", "Only images from a camera with this in its make or model."),
         ("--before", "DATE", "Only images taken before this year, month or day."),
         ("--after", "DATE", "Only images taken from the start of 2019, 2019-06 or 2019-06-15."),

@@ -9,6 +9,7 @@ from typing import Any
 
 from lookalike.errors import UsageError
 from lookalike.images.files import printable
+from lookalike.images.picture import as_clock
 from lookalike.progress import OnProgress, Progress, ignore
 from lookalike.results import Result, Row, table, to_csv
 
@@ -52,20 +53,21 @@ class ListFormat:
         elif self.is_plain:
             sys.stdout.writelines(line(row) + _remarks(row) + "\n" for row in table(results))
         else:
-            paths = {row["path"]: _remarks({**row, "frame": None}) for row in table(results)}
+            paths = {row["path"]: _remarks(row) for row in table(results)}
             sys.stdout.writelines(path + ("\0" if self.null else "\n") for path in paths)
             if absent := sum(map(bool, paths.values())):
                 note(f"{absent:,} of these files cannot be opened now, being offline or gone.")
 
 
 def _remarks(row: Row) -> str:
-    frame = "" if row.get("frame") is None else f"  (frame {row['frame']})"
-    return frame + "".join(f"  ({state})" for state in ("offline", "orphaned") if row.get(state))
+    return "".join(f"  ({state})" for state in ("offline", "orphaned") if row.get(state))
 
 
 def place(row: Row) -> str:
-    """A row's image and box, written so that they can be given back as an IMAGE."""
-    return printable(row["path"]) + (f"@{row['box']}" if row.get("box") else "")
+    """A row's image, frame and box, written so that they can be given back as an IMAGE."""
+    frame = row.get("frame") if row.get("time") is None else as_clock(row["time"])
+    image = printable(row["path"]) + ("" if frame is None else f"#{frame}")
+    return image + (f"@{row['box']}" if row.get("box") else "")
 
 
 @contextmanager

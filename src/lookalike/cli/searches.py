@@ -13,8 +13,8 @@ from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL
 from lookalike.errors import UsageError
 from lookalike.results import Hit, Hits
-from lookalike.search.examples import Image
 from lookalike.search.methods import METHODS
+from lookalike.search.references import Image
 
 
 @click.command(cls=o.WithExamples)

@@ -1,4 +1,4 @@
-"""Colour that is declared without a profile: by ITU-T H.273 codes in AVIF and HEIC, or a gamma."""
+"""Colour that is declared without a profile: by ITU-T H.273 codes, or by a gamma."""
 
 import re
 from dataclasses import dataclass
@@ -26,9 +26,11 @@ class ColorCodes:
     def find(cls, header: bytes) -> "ColorCodes | None":
         """The codes in a file's ``colr`` box, unless they amount to sRGB."""
         box = re.search(rb"(?s)colrnclx\0(.)\0(.)", header)
-        if box and (ord(box[1]) in TO_SRGB or ord(box[2]) in (PQ, HLG)):
-            return cls(ord(box[1]), ord(box[2]))
-        return None
+        return cls.unless_srgb(ord(box[1]), ord(box[2])) if box else None
+
+    @classmethod
+    def unless_srgb(cls, primaries: int, transfer: int) -> "ColorCodes | None":
+        return cls(primaries, transfer) if primaries in TO_SRGB or transfer in (PQ, HLG) else None
 
     def to_srgb(self, pixels: Pixels) -> Pixels:
         light = self._light(np.linspace(0, 1, 256)).astype(np.float32)[pixels]

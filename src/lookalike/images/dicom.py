@@ -1,5 +1,7 @@
 """Reading DICOM, with or without the preamble that files are meant to have."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from lookalike.errors import UnreadableImageError
 from lookalike.images.finishing import check_size, finish, room_for
 from lookalike.images.formats import import_extra
-from lookalike.images.picture import Picture
+from lookalike.images.picture import Picture, Still
 from lookalike.images.srgb import from_samples
 
 
@@ -25,15 +27,27 @@ def read_header(file: BinaryIO) -> Any:
     )
 
 
+def frame_count(header: Any) -> int:
+    return max(1, int(header.get("NumberOfFrames") or 1))
+
+
+def stills(file: BinaryIO) -> Iterator[Still]:
+    header = read_header(file)
+    source = _source(file, header)
+    for frame in range(frame_count(header)):
+        yield Still(frame, partial(_read_frame, source, header, frame))
+
+
 def read(file: BinaryIO, area: int | None, frame: int) -> Picture:
     header = read_header(file)
-    if "Rows" not in header:
-        raise UnreadableImageError("this DICOM file holds no image")
-    check_size(header.Columns, header.Rows)
+    return _read_frame(_source(file, header), header, frame, area)
+
+
+def _read_frame(source: Any, header: Any, frame: int, area: int | None) -> Picture:
     pixels = import_extra("pydicom", "DICOM", "dicom").pixels
     with room_for(header.Columns, header.Rows):
         try:
-            samples = pixels.pixel_array(_source(file, header), index=frame)
+            samples = pixels.pixel_array(source, index=frame)
         except RuntimeError:
             import_extra("pylibjpeg", "Compressed DICOM", "dicom")
             raise
@@ -50,17 +64,15 @@ def read(file: BinaryIO, area: int | None, frame: int) -> Picture:
 
 def _source(file: BinaryIO, header: Any) -> Any:
     """pydicom can read one frame of many from a regular file. Any other is read whole."""
+    if "Rows" not in header:
+        raise UnreadableImageError("this DICOM file holds no image")
+    check_size(header.Columns, header.Rows)
     pydicom, syntax = (
         import_extra("pydicom", "DICOM", "dicom"),
         header.file_meta.get("TransferSyntaxUID"),
     )
     file.seek(0)
-    if (
-        header.preamble
-        and syntax
-        and not syntax.is_deflated
-        and (header.get("NumberOfFrames") or 1) > 1
-    ):
+    if header.preamble and syntax and not syntax.is_deflated and frame_count(header) > 1:
         return file
     whole, uid = pydicom.dcmread(file, force=True), pydicom.uid
     plain = uid.ImplicitVRLittleEndian if whole.original_encoding[0] else uid.ExplicitVRLittleEndian

@@ -19,9 +19,11 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     "apng avif avifs bmp dcm dicom gif heic heif hif ima j2k jfif jp2 jpe jpeg jpg jxl mpo "
     "pbm pgm png pnm ppm psd tif tiff webp".split()
 )
+VIDEO_SUFFIXES = frozenset("3gp avi m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv".split())
+SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 # What downloads are called: a.jpg?w=640, b.jpg_large, or the name of the script that served them.
 DOWNLOAD = re.compile(
-    rf"(?i)\.(({'|'.join(sorted(IMAGE_SUFFIXES))})[?&_:;@!%~ -]|(php|aspx?|ashx|jsp|cgi)($|\?))"
+    rf"(?i)\.(({'|'.join(sorted(SUFFIXES))})[?&_:;@!%~ -]|(php|aspx?|ashx|jsp|cgi)($|\?))"
 )
 # Folders in which photo libraries keep previews: Apple Photos, iPhoto, Lightroom and Capture One.
 PREVIEWS = re.compile(
@@ -37,7 +39,7 @@ SYSTEM_FOLDERS = frozenset(
 )
 # SQLite's integers end in the year 2262.
 LAST_NANOSECOND = 2**63 - 1
-EXTRA_MODULES = ("rawpy", "pydicom", "pylibjpeg", "pillow_jxl", "imagecodecs", "tifffile")
+EXTRA_MODULES = ("rawpy", "pydicom", "pylibjpeg", "pillow_jxl", "imagecodecs", "tifffile", "av")
 
 
 def suffix(name: str) -> str:
@@ -49,13 +51,13 @@ def is_skipped(name: str) -> bool:
 
 
 def claims_to_be_image(name: str) -> bool:
-    return suffix(name) in IMAGE_SUFFIXES
+    return suffix(name) in SUFFIXES
 
 
 def may_be_image(name: str) -> bool:
     """Also true without a suffix, or with a number for one, as scanners name DICOM files."""
     ending = suffix(name)
-    return ending in IMAGE_SUFFIXES or not ending or ending.isdigit() or bool(DOWNLOAD.search(name))
+    return ending in SUFFIXES or not ending or ending.isdigit() or bool(DOWNLOAD.search(name))
 
 
 def installed_extras() -> str:

@@ -9,14 +9,15 @@ from typing import BinaryIO
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from lookalike.images import dicom, pillow, tiff
+from lookalike.images import dicom, pillow, tiff, video
 from lookalike.images.picture import Metadata
 
 
 def from_header(file: BinaryIO) -> Metadata:
     image, exif = pillow.open_image(file), Image.Exif()
     exif.load(image.info.get("exif", b""))
-    return replace(_from_exif(exif), was_misread=bool(pillow.gamma_of(image)))
+    frames = pillow.frame_count(image)
+    return replace(_from_exif(exif), frames=frames, was_misread=bool(pillow.gamma_of(image)))
 
 
 def from_raw(file: BinaryIO) -> Metadata:
@@ -47,7 +48,15 @@ def from_dicom(file: BinaryIO) -> Metadata:
     )
     device = _joined(header.get("Manufacturer"), header.get("ManufacturerModelName"))
     taken, instance = next(filter(None, moments), None), _joined(header.get("SOPInstanceUID"))
-    return Metadata(1, taken, device, instance, was_misread="PixelPaddingValue" in header)
+    frames = dicom.frame_count(header)
+    return Metadata(frames, taken, device, instance, was_misread="PixelPaddingValue" in header)
+
+
+def from_video(file: BinaryIO) -> Metadata:
+    with video.Video(file) as opened:
+        tags, frames = opened.tags, opened.stream.frames or round(opened.duration * opened.rate)
+        camera = _joined(tags.get("make") or tags.get("manufacturer"), tags.get("model"))
+        return Metadata(max(2, frames), opened.taken, camera)
 
 
 def _from_exif(exif: Image.Exif) -> Metadata:

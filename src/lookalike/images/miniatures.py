@@ -16,6 +16,8 @@ TINY_SIDE = 16
 LEAST_CORRELATION, MOST_DIFFERENCE = 0.8, 2
 # A picture whose chroma varies by more levels than this must have the original's hues.
 GREY = 3
+# A video's cover is its first frame in so many seconds whose tiny image varies by this many levels.
+COVER_SECONDS, BLANK = 15, 8
 
 
 def to_jpeg(pixels: Pixels, quality: int = QUALITY) -> bytes:
@@ -33,6 +35,19 @@ def tiny_image(pixels: Pixels) -> bytes:
 def as_planes(tiny_images: bytes) -> Array:
     """Shape ``(images, 16, 16)``."""
     return np.frombuffer(tiny_images, np.uint8).reshape(-1, TINY_SIDE, TINY_SIDE)
+
+
+def is_blank(planes: Array) -> bool:
+    return bool(planes.std() < BLANK)
+
+
+def correlations(first: Array, second: Array) -> Array:
+    """Shape ``(first, second)``, for two stacks of planes."""
+    ours, theirs = (
+        unit((planes - planes.mean(axis=(1, 2), keepdims=True)).reshape(len(planes), -1))
+        for planes in (first, second)
+    )
+    return ours @ theirs.T
 
 
 def orientations(plane: Array) -> list[Array]:

@@ -1,6 +1,7 @@
 """What reading a file yields, and the ways in which its pixels are cut and resized."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, TypeAlias
@@ -31,6 +32,7 @@ TILE_OVERLAP = 0.25
 @dataclass(frozen=True)
 class Metadata:
     frames: int = 1
+    """For some videos, an estimate."""
     taken: str | None = None
     """Local time, in ISO 8601."""
     camera: str | None = None
@@ -62,6 +64,24 @@ class Picture:
 
     def reduced(self, area: int = WORKING_AREA) -> "Picture":
         return Picture(shrink(self.pixels, area), self.width, self.height)
+
+
+@dataclass(frozen=True)
+class Still:
+    """One frame of a file that is being read. Decode it before asking for the next."""
+
+    frame: int
+    decode: Callable[[int | None], Picture]
+    """Given the area wanted."""
+    time: float | None = None
+    """Seconds into a video."""
+
+
+def as_clock(time: float) -> str:
+    """Such as ``0:07.25`` or ``1:02:03``."""
+    minutes, milliseconds = divmod(round(time * 1000), 60_000)
+    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{start}:{milliseconds / 1000:06.3f}".rstrip("0").rstrip(".")
 
 
 def tiles(width: int, height: int, side: int) -> list[Box]:

@@ -1,6 +1,8 @@
 """Reading the formats that Pillow knows, and going around it where it is slow or loses bits."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import BinaryIO
 
@@ -23,10 +25,12 @@ from lookalike.images.finishing import (
     with_metadata,
 )
 from lookalike.images.jpeg import read_jpeg
-from lookalike.images.picture import Picture, shrink
+from lookalike.images.picture import Picture, Still, shrink
 
 # Pillow is told which decoders it may use. Some of its others start a program, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "PSD")
+# The further frames of other formats are previews or layers.
+ANIMATED = ("PNG", "GIF", "WEBP", "AVIF")
 CODECS = {b"WEBP": "PIL._webp", b"avif": "PIL._avif"}
 BITS_PER_SAMPLE, COMPRESSION, PLANAR_CONFIGURATION = 258, 259, 284
 
@@ -52,12 +56,28 @@ def open_image(file: BinaryIO) -> Image.Image:
     return Image.open(file, formats=("AVIF", "HEIF"))
 
 
-def read(file: BinaryIO, area: int | None, page: int = 0) -> Picture:
+def frame_count(image: Image.Image) -> int:
+    return getattr(image, "n_frames", 1) if image.format in ANIMATED else 1
+
+
+def stills(file: BinaryIO) -> Iterator[Still]:
+    image = open_image(file)
+    for number in range(frame_count(image)):
+        image.seek(number)
+        yield Still(number, partial(read, file, page=number, image=image))
+
+
+def read(
+    file: BinaryIO, area: int | None, page: int = 0, image: Image.Image | None = None
+) -> Picture:
+    """An ``image`` that is open already need not pass all the earlier pages again."""
+    image = image or open_image(file)
+    position = file.tell()
     file.seek(0)
     head = file.read(8192)
+    file.seek(position)
     codes = ColorCodes.find(head) if head[4:8] == b"ftyp" else None
-    image = open_image(file)
-    if page:
+    if page != image.tell() and image.format in (*ANIMATED, "TIFF"):
         image.seek(page)
     tags = getattr(image, "tag_v2", {})
     size = image.size

@@ -1,5 +1,8 @@
 """Reading TIFF: which directories are pages, and what their samples mean."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO
 from weakref import WeakKeyDictionary
 
@@ -13,7 +16,7 @@ from lookalike.errors import UnreadableImageError
 from lookalike.images import pillow
 from lookalike.images.finishing import DAMAGED, ORIENTATION, check_size, finish, room_for
 from lookalike.images.formats import import_extra, read_raw
-from lookalike.images.picture import Picture
+from lookalike.images.picture import Picture, Still
 from lookalike.images.srgb import from_samples
 
 Tags = TiffImagePlugin.ImageFileDirectory_v2
@@ -25,7 +28,17 @@ NOT_A_PAGE = 0b101
 _pages: WeakKeyDictionary[BinaryIO, list[tuple[int, Tags]]] = WeakKeyDictionary()
 
 
-def read(file: BinaryIO, area: int | None, frame: int) -> Picture:
+def stills(file: BinaryIO) -> Iterator[Still]:
+    opened = None
+    with suppress(OSError, ValueError):  # Pillow does not know every kind of sample.
+        opened = pillow.open_image(file)
+    for frame in range(len(pages(file))):
+        yield Still(frame, partial(read, file, frame=frame, opened=opened))
+
+
+def read(
+    file: BinaryIO, area: int | None, frame: int, opened: Image.Image | None = None
+) -> Picture:
     number, tags = pages(file)[frame]
     if Base.ImageWidth not in tags:
         raise UnreadableImageError(DAMAGED)
@@ -33,7 +46,7 @@ def read(file: BinaryIO, area: int | None, frame: int) -> Picture:
         return read_raw(file, area, frame)
     if not is_unusual(tags):
         try:
-            return pillow.read(file, area, number)
+            return pillow.read(file, area, number, opened)
         except (OSError, ValueError) as error:
             if "truncated" in str(error):
                 raise

@@ -9,8 +9,9 @@ from lookalike.errors import TransientError, UnreadableImageError, is_out_of_mem
 from lookalike.images.decode import ImageFile
 from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import tiny_image, to_jpeg
-from lookalike.images.picture import WORKING_AREA, tiles
-from lookalike.store.tasks import MOST_FRAMES, THUMBNAIL, Known, Outcome, Task, View
+from lookalike.images.picture import WORKING_AREA, Still, as_clock, tiles
+from lookalike.images.shots import MOST_FRAMES
+from lookalike.store.tasks import THUMBNAIL, Known, Outcome, Task, View
 
 ATTEMPTS = 3
 # A file up to this size is read once, for its decoder and its hash. A larger one is read twice.
@@ -44,43 +45,48 @@ def _read(file: BinaryIO, task: Task, stamp: Stamp) -> Outcome:
     if stamp.size <= IN_MEMORY_BYTES and not known.digest:
         file = io.BytesIO(file.read(stamp.size))
     views: list[View] = []
-    frame, failure, is_correction = 0, None, False
+    last, failure, is_correction = None, None, False
     try:
         image = ImageFile(file, task.path)
         metadata = image.inspect()
         if metadata.was_misread and known.old_tiny_image:
             is_correction = tiny_image(image.decode(WORKING_AREA).pixels) != known.old_tiny_image
             known = Known(stamp, known.digest) if is_correction else known
-        for frame in range(min(metadata.frames, MOST_FRAMES)):
-            views += _views(image, frame, task.describer.descriptors, task.tile, known)
-        if metadata.frames > MOST_FRAMES:
-            failure = f"only the first {MOST_FRAMES:,} of its {metadata.frames:,} pages are indexed"
+        # The frames that the catalog has stay the same, since labels are on them.
+        stills = image.stills(metadata.frames, () if known.old_tiny_image else known.sizes)
+        for count, still in enumerate(stills):
+            if count == MOST_FRAMES:
+                failure = f"only the first {count:,} of its {metadata.frames:,} pages are indexed"
+                break
+            views += _views(still, task.describer.descriptors, task.tile, known)
+            last = still
     except TransientError:
         raise
     except UnreadableImageError as error:
-        if not frame:
+        if not last:
             return Outcome(task.id, stamp, failure=str(error))
-        failure = f"it is indexed up to page {frame + 1}, where {error}"
+        end = f"frame {last.frame}" if last.time is None else as_clock(last.time)
+        failure = f"it is indexed up to {end}, after which {error}"
     digest = known.digest or digest_of(file)
     return Outcome(task.id, stamp, digest, metadata, views, failure, is_correction=is_correction)
 
 
-def _views(
-    image: ImageFile, frame: int, descriptors: list[Descriptor], tile: int, known: Known
-) -> list[View]:
+def _views(still: Still, descriptors: list[Descriptor], tile: int, known: Known) -> list[View]:
     """Only what the catalog lacks of this frame. If that is nothing, it is not decoded."""
+    frame, time = still.frame, still.time
     for_whole, for_tiles = (
         [each for each in descriptors if (frame, side, each.id) not in known.parts]
         for side in (0, tile)
     )
     views, size = [], known.sizes.get(frame, (0, 0))
     if for_whole or (frame, 0, THUMBNAIL) not in known.parts:
-        picture = image.decode(WORKING_AREA, frame)
+        picture = still.decode(WORKING_AREA)
         pixels, size = picture.pixels, (picture.width, picture.height)
         described = [each.describe(pixels) for each in for_whole]
-        views.append(View(frame, 0, picture.box, described, to_jpeg(pixels), tiny_image(pixels)))
-    if tile and for_tiles and (boxes := tiles(*size, tile)):
-        full = image.decode(None, frame)
+        miniatures = to_jpeg(pixels), tiny_image(pixels)
+        views.append(View(frame, 0, picture.box, described, *miniatures, time))
+    if tile and time is None and for_tiles and (boxes := tiles(*size, tile)):
+        full = still.decode(None)
         for box in boxes:
             pixels = full.crop(box).reduced().pixels
             views.append(View(frame, tile, box, [each.describe(pixels) for each in for_tiles]))

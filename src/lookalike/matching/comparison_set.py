@@ -52,6 +52,10 @@ class ComparisonSet:
         """Shape ``(rows, corpora)``: each row's item in each corpus, or 0."""
         self.sides = (self.items > 0) @ (1 << np.arange(len(corpora)))
         """By row, a bit for each corpus that has it."""
+        self.is_video = np.zeros(len(self), bool)
+        """By row, whether it stands for a whole video. Those are not compared as pictures."""
+        for side, corpus in enumerate([] if every_frame else corpora):
+            self.is_video |= np.isin(self.items[:, side], corpus.video_items)
         models = {corpus.describer for corpus in corpora}
         self._descriptors = (
             models.pop().descriptors if len(models) == 1 else [handcrafted.DESCRIPTOR]

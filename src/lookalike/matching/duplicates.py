@@ -1,7 +1,7 @@
 """Groups of files that show one picture: from corpora to pairs, and from pairs to groups."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from lookalike.matching.pairs import PairSearch
 from lookalike.matching.requests import KINDS, Request
 from lookalike.matching.verdicts import Relation, Verdicts
 from lookalike.matching.versions import Versions
+from lookalike.matching.video_pairs import related_videos
 from lookalike.progress import OnProgress
 from lookalike.results import Group
-from lookalike.search.examples import Image, Reference
+from lookalike.search.references import Image, Reference
 from lookalike.store.dismissed import dismiss, dismissed_pairs
 from lookalike.store.labels import LabelStore
 from lookalike.vectors.corpus import Corpus
@@ -47,6 +48,8 @@ def find_duplicates(
     images, verdicts = ComparisonSet(sides, progress), Verdicts(sides[0].derived.parent)
     try:
         found = _related_rows(images, verdicts, request.kinds)
+        if request.kinds & {"copy", "crop", "edit"}:
+            found |= related_videos(images, verdicts)
         contents, side_of = _contents(images, {row for pair in found for row in pair}, request.keep)
         relations = {
             (contents[a], contents[b]): relation
@@ -148,7 +151,7 @@ def mark_distinct(
 
     def digest_of(image: Reference) -> bytes:
         for corpus in sides:
-            if item := image.item(corpus):
+            if item := replace(image, frame=None, time=None).item(corpus):
                 return corpus.identities(np.array([item]))[0].digest
         name = printable(image.paths[0]) if image.paths else "one of these"
         raise UsageError(f"--distinct takes images of the collection, and {name} is none.")

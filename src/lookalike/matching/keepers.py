@@ -10,7 +10,7 @@ from typing import Any
 
 from lookalike.images.files import RAW_SUFFIXES, suffix
 from lookalike.images.picture import Metadata
-from lookalike.matching import generation, proof
+from lookalike.matching import generation, proof, video_proof
 from lookalike.matching.originals import Original
 from lookalike.matching.verdicts import SURE, Lineage, Relation, Verdicts
 from lookalike.results import Entry
@@ -127,12 +127,17 @@ class Content:
         return self.first.standing[-1]
 
     @property
+    def is_video(self) -> bool:
+        return self.first.entry.time is not None
+
+    @property
     def size(self) -> tuple[int, int]:
         return self.first.entry.width, self.first.entry.height
 
     @property
     def camera_facts(self) -> int:
-        return bool(self.metadata.taken) + bool(self.metadata.camera)
+        """Encoders stamp a video with the time of encoding, so there a date says nothing."""
+        return bool(self.metadata.taken and not self.is_video) + bool(self.metadata.camera)
 
     @cached_property
     def order(self) -> tuple[Any, ...]:
@@ -149,7 +154,7 @@ class Content:
     def is_other_shot(self, other: "Content") -> bool:
         a, b = self.metadata, other.metadata
         both = (a.taken, b.taken), (a.instance, b.instance)
-        return any(ours and theirs and ours != theirs for ours, theirs in both)
+        return not self.is_video and any(all(pair) and pair[0] != pair[1] for pair in both)
 
 
 @dataclass(frozen=True)
@@ -165,7 +170,7 @@ class Judge:
 
     def __init__(self, verdicts: Verdicts) -> None:
         self._verdicts = verdicts
-        self._original = lru_cache(MOST_OPEN)(lambda c: Original(c.first.entry.path, c.digest))
+        self._original = lru_cache(MOST_OPEN)(_open)
 
     def is_copy(self, keeper: Content, spare: Content) -> bool:
         """Whether the keeper is proved to show everything that the spare does."""
@@ -178,7 +183,8 @@ class Judge:
         """`proof.covering`, where the metadata allows it."""
         if first.is_raw or second.is_raw or first.is_other_shot(second):
             return False, False
-        found = self._recall("covering", proof.covering, *sorted((first, second), key=_digest))
+        measure = video_proof.covering if first.is_video else proof.covering
+        found = self._recall("covering", measure, *sorted((first, second), key=_digest))
         return tuple(found or (False, False))[:: 1 if first.digest < second.digest else -1]
 
     def prefer_copy(self, first: Content, second: Content) -> Preference:
@@ -196,13 +202,18 @@ class Judge:
         return self._recall("sharpness", generation.sharpness, content) or 0
 
     def _lineage(self, first: Content, second: Content, *, is_toned: bool) -> Lineage:
-        def measure(*originals: Original) -> tuple[Any, ...]:
+        def measure(*originals: Any) -> tuple[Any, ...]:
+            if first.is_video:
+                return astuple(video_proof.trace(*originals))
             return astuple(generation.trace(*originals, is_toned=is_toned))
 
-        topic = "toned lineage" if is_toned else "lineage"
+        topic = "toned lineage" if is_toned and not first.is_video else "lineage"
         found = self._recall(topic, measure, *sorted((first, second), key=_digest))
         lineage = Lineage(*found) if found else Lineage(is_independent=True)
-        return lineage if first.digest < second.digest else lineage.swapped()
+        lineage = lineage if first.digest < second.digest else lineage.swapped()
+        # Sharpening passes for detail, so a video's is in doubt if the other is the older.
+        is_doubtful = first.is_video and lineage.detail * _age(first, second) < 0
+        return replace(lineage, detail=0) if is_doubtful else lineage
 
     def _recall(self, topic: str, measure: Callable[..., Any], *contents: Content) -> Any:
         """None if a file is offline, has changed or cannot be read to its end."""
@@ -216,6 +227,11 @@ class Judge:
         if any(content.first.entry.offline for content in contents):
             return None
         return self._verdicts.recall(topic, b"".join(map(_digest, contents)), find)
+
+
+def _open(content: Content) -> Original | video_proof.Recording:
+    kind = video_proof.Recording if content.is_video else Original
+    return kind(content.first.entry.path, content.digest)
 
 
 def _weigh(

@@ -3,23 +3,24 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, best
 from lookalike.errors import UnreadableImageError, require_count
 from lookalike.images.box import Box
 from lookalike.images.decode import decode
 from lookalike.images.picture import WORKING_AREA, Picture
-from lookalike.matching import borders, screenshots
+from lookalike.matching import borders, moments, screenshots
 from lookalike.matching.affine import chain, footprint, framing, inverse
-from lookalike.matching.alignment import CERTAIN, Match, align
+from lookalike.matching.alignment import CERTAIN, Match, align, overlay
 from lookalike.matching.candidates import Candidate, shortlist
 from lookalike.matching.proposals import AlignmentImage, by_keypoints, by_sliding
-from lookalike.results import Entry
-from lookalike.search.examples import Reference
+from lookalike.results import Entry, Hits
 from lookalike.search.query import Ranking
+from lookalike.search.references import Image, Reference
+from lookalike.store.catalog import IndexedFrame
 from lookalike.vectors.corpus import Corpus
 
 # How many candidates are tried for the upright picture, and then with its quarter turns as well.
@@ -35,6 +36,10 @@ INSIDE = 0.8
 # A thumbnail is too coarse to settle a doubt about a match that covers fewer of its pixels.
 COARSE_AREA = 120 * 120
 MOST_ORIGINALS = 4
+# So many videos may be decoded in vain, each around this many of its frames. A video is decoded if
+# its thumbnail is promising or, while nothing has been found, if it is at least this similar.
+MOST_VIDEOS, VIDEO_FRAMES, LEAST_SIMILARITY = 3, 3, 0.5
+LEAST_SIMILARITY_BESIDE = 0.7
 # The scores of two versions of one image differ by up to this much, through their thumbnails.
 SCORE_NOISE = 0.06
 # The picture is read at the first size, so that a photo that fills a tenth of it has the second.
@@ -60,6 +65,8 @@ class Place:
     score: float
     box: Box
     has_border: bool = False
+    moment: tuple[int, float] | None = None
+    """In a video, the frame and its time, which may lie after the indexed frame."""
 
     def rank(self, best: float) -> tuple[bool, bool, float]:
         """Of those about as good as the best, the likeliest original is first.
@@ -71,24 +78,31 @@ class Place:
         return True, False, -self.score
 
 
-def locate(image: Reference, corpus: Corpus, top: int) -> Ranking:
+def locate(asked: Image, corpus: Corpus, top: int) -> Hits:
     require_count("top", top)
+    image = Reference.to(asked)
     picture = image.crop(corpus, image.box) if image.box else image.picture(corpus, QUERY_AREA)
     search = Search(picture, corpus, top)
-    if corpus.has(own := image.item(corpus)):
+    if corpus.has(own := image.exact_item(corpus)):
         whole = Box(*corpus.boxes(np.array([own]))[0].tolist())
         search.found[own] = Place(1.0, (image.box or whole).inside(whole.width, whole.height))
     search.run()
     found = search.found
-    best = max(
+    highest = max(
         (p.score for item, p in found.items() if item != own and not p.has_border), default=0
     )
-    ranked = sorted(found, key=lambda item: (item != own, found[item].rank(best)))
-    return Ranking(
+    ranked = sorted(found, key=lambda item: (item != own, found[item].rank(highest)))
+    ranking = Ranking(
         np.array(ranked, int),
         np.minimum.accumulate([found[item].score for item in ranked]),
         np.array([found[item].box for item in ranked], int).reshape(-1, 4),
     )
+    hits = ranking.hits(corpus, top, [asked])
+    by_id = dict(zip((each.id for each in corpus.identities(ranking.items)), ranked, strict=True))
+    for number, hit in enumerate(hits):
+        if moment := found[by_id[hit.id]].moment:
+            hits[number] = replace(hit, frame=moment[0], time=moment[1])
+    return hits
 
 
 class Search:
@@ -102,7 +116,9 @@ class Search:
             for box in screenshots.picture_boxes(self._whole)
         } | {self._whole.box: self._whole}
         """What may be the picture proper, by its box in the whole. The whole itself is last."""
-        self._originals_left = MOST_ORIGINALS
+        self._originals_left, self._videos_left = MOST_ORIGINALS, MOST_VIDEOS
+        self._files: set[int] = set()
+        """The first items of the files that need no further look."""
 
     def run(self) -> None:
         pixels = [part.pixels for part in self._parts.values()]
@@ -124,7 +140,8 @@ class Search:
             if has_enough or misses >= (PATIENCE if is_certain else tries):
                 break
             entries = self._corpus.entries_of([candidate.item])[candidate.item]
-            if candidate.item in self.found or not entries:
+            frames = self._corpus.frames_of(candidate.item)
+            if candidate.item in self.found or not entries or frames[0].item in self._files:
                 continue
             keypoints = candidate.item not in seen and (
                 is_certain or with_keypoints < KEYPOINT_TRIES
@@ -132,15 +149,74 @@ class Search:
             with_keypoints += keypoints
             seen.add(candidate.item)
             misses += 1
-            if result := self._verify(entries[0], candidate, keypoints):
-                self.found[candidate.item] = result
+            item, result = candidate.item, self._verify(entries[0], candidate, keypoints)
+            if self._needs_video(entries[0], candidate, result, is_certain):
+                self._files.add(frames[0].item)
+                with suppress(*moments.UNREADABLE):
+                    item, result = self._in_video(entries[0], frames, candidates) or (item, result)
+                self._videos_left -= not result
+            if result:
+                self.found[item] = result
                 if result.score > CERTAIN or is_certain:
                     is_certain, misses = True, 0
         return is_certain
 
-    def _verify(self, entry: Entry, candidate: Candidate, keypoints: bool) -> Place | None:
-        frame = Box(0, 0, entry.width, entry.height)
-        thumbnail = Scene(AlignmentImage(self._corpus.miniature(entry).pixels), frame)
+    def _needs_video(
+        self, entry: Entry, candidate: Candidate, place: Place | None, is_certain: bool
+    ) -> bool:
+        if entry.time is None or entry.offline:
+            return False
+        is_likely = candidate.similarity > (
+            LEAST_SIMILARITY_BESIDE if is_certain else LEAST_SIMILARITY
+        )
+        return bool(place or (is_likely and self._videos_left))
+
+    def _in_video(
+        self, entry: Entry, frames: list[IndexedFrame], candidates: list[Candidate]
+    ) -> tuple[int, Place] | None:
+        """The picture's place in any frame, and the indexed frame that stands for that one."""
+        places = {each.item: place for place, each in enumerate(frames)}
+        own = [candidate for candidate in candidates if candidate.item in places]
+        likeliest = [places[candidate.item] for candidate in own[:VIDEO_FRAMES]]
+        scene = self._thumbnail(entry)
+        templates = list(self._templates(scene.image, own[0]))
+        if _has_shape_of(self._whole, scene.image):
+            tiny = moments.likeness(
+                self._whole.pixels, self._corpus.tiny_images(np.array([*places]))
+            )
+            likeliest = [*best(tiny, VIDEO_FRAMES - 1).tolist(), *likeliest[: VIDEO_FRAMES - 1]]
+        if not templates:
+            return None
+        found = []
+        with moments.opened(entry.path) as video:
+            moments.scan(video, frames, likeliest, templates)
+            for still in {t.best.frame: t.best for t in templates if t.best}.values():
+                shown = replace(scene, image=AlignmentImage(still.decode(WORKING_AREA).pixels))
+                moment = replace(entry, frame=still.frame, time=still.time)
+                if place := self._verify(moment, own[0], True, shown):
+                    item = [each for each in frames if each.frame <= still.frame][-1].item
+                    found.append((item, replace(place, moment=(still.frame, still.time or 0))))
+        return max(found, key=lambda each: each[1].score, default=None)
+
+    def _templates(self, scene: AlignmentImage, candidate: Candidate) -> Iterator[moments.Template]:
+        """Each part as a whole frame, and at the scale at which it best fits a nearby frame."""
+        for part in self._parts.values():
+            if _has_shape_of(part, scene):
+                yield moments.Template.whole(part.grey)
+            if match := align(part, scene, _proposals(part, scene, candidate, True)):
+                laid = overlay(part.grey, scene.grey, match.affine, match.box)[0]
+                zoom = laid.shape[1] / match.box.width
+                yield moments.Template.of(laid, *scene.box.scaled(zoom, zoom)[2:])
+
+    def _thumbnail(self, entry: Entry) -> Scene:
+        miniature = self._corpus.miniature(entry)
+        return Scene(AlignmentImage(miniature.pixels), miniature.box)
+
+    def _verify(
+        self, entry: Entry, candidate: Candidate, keypoints: bool, thumbnail: Scene | None = None
+    ) -> Place | None:
+        thumbnail = thumbnail or self._thumbnail(entry)
+        frame = thumbnail.frame
         results = []
         for box, part in self._parts.items():
             scene = thumbnail
@@ -173,6 +249,10 @@ class Search:
         return footprint(shown, chain(affine, scene.to_original))
 
 
+def _has_shape_of(first: AlignmentImage, second: AlignmentImage) -> bool:
+    return abs(first.width * second.height / first.height / second.width - 1) < 0.03
+
+
 def _proposals(
     part: AlignmentImage, scene: AlignmentImage, candidate: Candidate, keypoints: bool
 ) -> Iterator[Array]:
@@ -188,9 +268,8 @@ def _close_up(
 ) -> tuple[Scene, Match | None]:
     """Align again, with the original's pixels around the match."""
     frame = footprint(match.box, coarse.to_original).widened(0.3).inside(entry.width, entry.height)
-    picture = decode(
-        entry.path, round(WORKING_AREA * coarse.frame.area / frame.area), entry.frame or 0
-    )
+    area = round(WORKING_AREA * coarse.frame.area / frame.area)
+    picture = decode(entry.path, area, entry.frame, entry.time)
     scene = Scene(AlignmentImage(picture.crop(frame).pixels), frame)
     rough = chain(match.affine, coarse.to_original, inverse(scene.to_original))
     return scene, align(

@@ -14,7 +14,7 @@ class Representatives:
     """The rows of a comparison set that are still to be paired."""
 
     def __init__(self, images: ComparisonSet, is_new: Array) -> None:
-        self.rows, self.is_new = np.arange(len(images)), is_new
+        self.rows, self.is_new = np.flatnonzero(~images.is_video), is_new
         self._images, self._sides = images, images.sides.copy()
 
     @property

@@ -88,7 +88,7 @@ class Versions:
         """
 
         def is_burst(first: Content, second: Content, relation: Relation) -> bool:
-            is_unproved = relation.may_be_copy and first.size == second.size
+            is_unproved = relation.may_be_copy and first.size == second.size and not first.is_video
             return relation.kind == "similar" or (with_unproved and is_unproved)
 
         def sharpest_first(burst: list[Content]) -> list[Content]:

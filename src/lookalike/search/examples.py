@@ -1,23 +1,19 @@
 """Turning what the user points at into an example, from the index where it knows the image."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.descriptors.features import LEAVES, Features
-from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.box import Box
-from lookalike.images.picture import WORKING_AREA, Picture, Source
-from lookalike.results import Entry, Hit
-from lookalike.system import absolute
-from lookalike.vectors.corpus import Corpus, spellings
+from lookalike.search.references import Image, Reference, Region
+from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.windows import RECTANGLES, WHOLE, overlaps
+
+__all__ = ["Example", "Image", "Reference", "Region", "example_of", "stored_example"]
 
 # A stored window stands for a region if they overlap this much. Otherwise the region is described
 # afresh, which fits the box better and takes a decode and a network pass.
@@ -25,76 +21,6 @@ GOOD_OVERLAP = 0.3
 # A fresh region is described with this much of its surroundings, relative to its own size, because
 # the stored windows that it will be compared with were described with theirs.
 CONTEXT = 0.5
-
-
-@dataclass(frozen=True)
-class Region:
-    """A part of an image: ``(x, y, width, height)``, in pixels of the upright original."""
-
-    image: "Source | Entry"
-    box: tuple[int, int, int, int]
-
-
-Image: TypeAlias = "Source | Region | Entry"
-
-
-@dataclass(frozen=True)
-class Reference:
-    """Any kind of `Image`, taken apart."""
-
-    source: Source
-    box: Box | None = None
-    entry: Entry | None = None
-
-    @classmethod
-    def to(cls, image: Image) -> "Reference":
-        if isinstance(image, Entry):
-            return cls(image.path, image.box if isinstance(image, Hit) else None, image)
-        if not isinstance(image, Region):
-            return cls(image)
-        try:
-            box = Box(*(round(float(number)) for number in image.box))
-        except (TypeError, ValueError, OverflowError):
-            raise UsageError(f"A box is (x, y, width, height); got {image.box!r}.") from None
-        return replace(cls.to(image.image), box=box)
-
-    @property
-    def frame(self) -> int:
-        return (self.entry and self.entry.frame) or 0
-
-    @property
-    def paths(self) -> list[Path]:
-        return (
-            spellings(absolute(self.source)) if isinstance(self.source, str | os.PathLike) else []
-        )
-
-    def item(self, corpus: Corpus) -> int:
-        """0 if the index does not have it."""
-        source = (
-            absolute(self.source) if isinstance(self.source, str | os.PathLike) else self.source
-        )
-        return (
-            corpus.find(self.entry or source, self.frame) if isinstance(source, Path | bytes) else 0
-        )
-
-    def picture(self, corpus: Corpus, area: int | None = WORKING_AREA) -> Picture:
-        """The whole image. An indexed file that is offline gives its thumbnail."""
-        from lookalike.images.decode import decode
-
-        try:
-            return decode(self.source, area, self.frame)
-        except UnreadableImageError:
-            if item := self.item(corpus):
-                return corpus.miniature(corpus.whole.entries_of([item])[item][0])
-            raise
-
-    def crop(self, corpus: Corpus, box: Box) -> Picture:
-        """The part under a box, with as many pixels as a whole image is described at."""
-        picture = self.picture(corpus)
-        if picture.pixels.shape[:2] != (picture.height, picture.width):
-            share = box.inside(picture.width, picture.height).area / picture.box.area
-            picture = self.picture(corpus, round(WORKING_AREA / share))
-        return picture.crop(box)
 
 
 @dataclass(frozen=True)
@@ -120,7 +46,7 @@ class Example:
 
 def example_of(image: Image, corpus: Corpus) -> Example:
     reference = Reference.to(image)
-    if corpus.whole.has(item := reference.item(corpus)):
+    if corpus.whole.has(item := reference.exact_item(corpus)):
         return stored_example(item, reference.box, corpus)
     picture = reference.picture(corpus)
     features, leaves = corpus.describer.features(picture.pixels)
@@ -141,7 +67,7 @@ def stored_example(item: int, box: Box | None, corpus: Corpus) -> Example:
         corpus.whole.entries_of(view)[item],
     )
     return _narrowed(
-        whole, Reference(entry.path, box, entry), corpus.leaves(views), corpus.boxes(views), corpus
+        whole, Reference.to(Region(entry, box)), corpus.leaves(views), corpus.boxes(views), corpus
     )
 
 

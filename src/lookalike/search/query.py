@@ -1,7 +1,7 @@
 """What a search is asked, and the ranking that answers it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,7 +9,9 @@ from lookalike.arrays import Array
 from lookalike.descriptors.features import Features
 from lookalike.images.box import Box
 from lookalike.results import Hit, Hits
-from lookalike.search.examples import Example, Image, Reference
+from lookalike.search.examples import Example
+from lookalike.search.live_photos import photo_of
+from lookalike.search.references import Image, Reference
 from lookalike.vectors.corpus import Corpus
 
 
@@ -55,18 +57,47 @@ class Ranking:
     def above(self, least: float | None) -> "Ranking":
         return self if least is None else self[self.scores.round(4) >= least]
 
-    def hits(self, corpus: Corpus, top: int, asked: Sequence[Image] = ()) -> Hits:
-        """One for each file, by its best frame. Of identical files, one ``asked`` about leads."""
+    def hits(
+        self, corpus: Corpus, top: int, asked: Sequence[Image] = (), *, by_photos: bool = False
+    ) -> Hits:
+        """One for each file, by its best frame. Of identical files, one ``asked`` about leads.
+
+        A Live Photo is one hit: its better half, or with ``by_photos`` always the photo.
+        """
         hits: dict[Path, Hit] = {}
         paths = {path for image in asked for path in Reference.to(image).paths}
+        seen: set[Path] = set()
         for start in range(0, len(self), top):
             files = corpus.entries_of(self.items[start : start + top].tolist())
-            for row, entries in enumerate(files.values(), start):
+            for row, (item, entries) in enumerate(files.items(), start):
                 box = None if self.boxes is None else Box(*self.boxes[row].tolist())
                 for entry in sorted(entries, key=lambda entry: entry.path not in paths):
-                    hits.setdefault(
-                        entry.path, Hit.of(entry, round(float(self.scores[row]), 4), box)
-                    )
+                    if entry.path in seen:
+                        continue
+                    seen.add(entry.path)
+                    photo = photo_of(item, entry, corpus)
+                    if not (photo and by_photos) or entry.path in paths:
+                        hit = Hit.of(entry, round(float(self.scores[row]), 4), box)
+                        hits.setdefault((photo or entry).path, hit)
             if len(hits) >= top:
                 break
         return Hits(list(hits.values())[:top], corpus.miniature)
+
+
+def best_files(
+    rank: Callable[[Query], Ranking],
+    query: Query,
+    corpus: Corpus,
+    asked: Sequence[Image],
+    min_score: float | None,
+) -> Hits:
+    """``query.top`` hits. A shortlist grows while the frames of a few files fill it."""
+    top = query.top
+    while True:
+        ranking = rank(query)
+        good = ranking.above(min_score)
+        hits = good.hits(corpus, top, asked, by_photos=ranking.boxes is None)
+        has_more = len(good) == len(ranking) >= query.top and query.top < len(corpus)
+        if len(hits) >= top or not has_more or len(ranking) + len(query.unlike) >= len(corpus):
+            return hits
+        query = replace(query, top=min(len(corpus), 4 * len(ranking)))

@@ -17,16 +17,17 @@ from lookalike.descriptors.features import Descriptor
 from lookalike.errors import LARGEST, UnreadableImageError, require_count
 from lookalike.images.box import Box
 from lookalike.images.files import Stamp, claims_to_be_image
-from lookalike.images.miniatures import from_jpeg, to_jpeg
+from lookalike.images.miniatures import COVER_SECONDS, as_planes, from_jpeg, is_blank, to_jpeg
 from lookalike.images.picture import Picture
 from lookalike.results import Entry, Failure
 from lookalike.store import migrations
 from lookalike.store.database import Database, id_list
 from lookalike.store.filter import EVERYTHING, Filter
 from lookalike.store.settings import IN_SCOPE, Scope, Settings
-from lookalike.store.tasks import MOST_FRAMES
 
 FILES = "files LEFT JOIN contents ON contents.id = files.content"
+SAME_CONTENT = "content = (SELECT content FROM views WHERE id = ?) AND tile = 0"
+LAST_FRAME = 2**28
 
 
 class Item(NamedTuple):
@@ -43,6 +44,12 @@ class Item(NamedTuple):
     @property
     def key(self) -> bytes:
         return self.digest + (b"%d" % self.frame if self.frame else b"")
+
+
+class IndexedFrame(NamedTuple):
+    item: int
+    frame: int
+    time: float | None
 
 
 class Catalog:
@@ -140,6 +147,28 @@ class Catalog:
             )
             yield item, entry
 
+    def covers(self, firsts: Iterable[tuple[int, Entry]]) -> Iterator[tuple[int, Entry]]:
+        """Each file's first item and entry, or for a video those of its `cover`."""
+        for item, entry in firsts:
+            if entry.time is not None and (cover := self.cover(item)) != item:
+                own = (each for each in self.entries_of([cover])[cover] if each.path == entry.path)
+                item, entry = cover, next(own, entry)
+            yield item, entry
+
+    def namesakes(self, path: Path, chosen: Filter) -> list[tuple[int, Entry]]:
+        """The other files that differ from this one only in their suffix."""
+        if not (scope := self.settings.scope_of(path.parent)):
+            return []
+        where, values = chosen.sql()
+        start = {"own_root": scope.root.id, "stem": os.fsencode(scope.prefix + path.stem)}
+        named = (
+            "(root, path) IN (SELECT root, path FROM files WHERE root = :own_root AND path "
+            "BETWEEN CAST(:stem || '.' AS BLOB) AND CAST(:stem || '/' AS BLOB))"
+        )
+        where = where.replace("root =", "+root =")
+        found = self._entries(f"{named} AND frame = 0 AND {where}", values | start)
+        return [(item, e) for item, e in found if e.path != path == e.path.with_suffix(path.suffix)]
+
     def subfolders(self, scope: Scope) -> Iterator[str]:
         """The names of the folders directly in ``scope`` that hold files, one index seek each."""
         bounds, start = scope.bounds, len(os.fsencode(scope.prefix))
@@ -188,7 +217,7 @@ class Catalog:
         return self._find("hash = ? AND frame = ?", item)
 
     def find_id(self, public_id: int) -> int:
-        low, high = (min(max(0, public_id - n) << 4, 2**56 - 1) for n in (MOST_FRAMES, 0))
+        low, high = (min(max(0, public_id - n) << 4, 2**56 - 1) for n in (LAST_FRAME, 0))
         near = self.database.rows(
             "SELECT hash FROM contents WHERE hash BETWEEN ? AND ?",
             [low.to_bytes(7), high.to_bytes(7)],
@@ -210,6 +239,20 @@ class Catalog:
         return (
             self.database.value(f"SELECT views.id FROM {joined} WHERE {where} LIMIT 1", values) or 0
         )
+
+    def frames_of(self, item: int) -> list[IndexedFrame]:
+        """Those of the item's content, in order."""
+        sql = f"SELECT id, frame, time FROM views WHERE {SAME_CONTENT} ORDER BY frame"
+        return [IndexedFrame(*row) for row in self.database.rows(sql, [item])]
+
+    def video_items(self) -> Array:
+        return self.database.integers("SELECT id FROM views WHERE time IS NOT NULL", [])
+
+    def cover(self, item: int) -> int:
+        """What stands for a file, given its first item. A video may begin with blank frames."""
+        sql = f"SELECT id, tiny_image FROM views WHERE {SAME_CONTENT} AND time < ? ORDER BY frame"
+        early = self.database.rows(sql, [item, COVER_SECONDS])
+        return next((each for each, tiny in early if not is_blank(as_planes(tiny))), item)
 
     # Views. One that has just been deleted reads as blank.
 
@@ -262,7 +305,7 @@ class Catalog:
 
         for entry in self.entries_of([item])[item]:
             with suppress(UnreadableImageError):
-                return to_jpeg(decode(entry.path, frame=entry.frame or 0).pixels)
+                return to_jpeg(decode(entry.path, frame=entry.frame or 0, time=entry.time).pixels)
         return None
 
     def miniature(self, entry: Entry) -> Picture:

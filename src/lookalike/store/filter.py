@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any, TypedDict, Unpack
 
 from lookalike.errors import LARGEST, UsageError, require_count
-from lookalike.images.files import IMAGE_SUFFIXES, RAW_SUFFIXES
+from lookalike.images.files import RAW_SUFFIXES, SUFFIXES, VIDEO_SUFFIXES
 from lookalike.store.settings import IN_SCOPE, Scope
 
 TAKEN = "ifnull(taken, strftime('%Y-%m-%dT%H:%M:%S', modified / 1e9, 'unixepoch', 'localtime'))"
@@ -23,6 +23,7 @@ CONDITIONS = {
     "AND min(v.width, v.height) >= :min_size)",
 }
 SAME_TYPE = ({"jpg", "jpeg", "jpe", "jfif"}, {"tif", "tiff"}, {"heic", "heif", "hif"})
+KINDS = {"raw": RAW_SUFFIXES, "video": VIDEO_SUFFIXES}
 
 
 class FilterOptions(TypedDict, total=False):
@@ -87,8 +88,8 @@ def _suffixes(kind: object) -> tuple[frozenset[str], frozenset[str]]:
     """Those that a file must have, and those that it must not."""
     none, name = frozenset[str](), str(kind).lower().removeprefix(".")
     if kind is None or name == "photo":
-        return none, RAW_SUFFIXES if kind else none
-    if name == "raw" or name in IMAGE_SUFFIXES:
+        return none, RAW_SUFFIXES | VIDEO_SUFFIXES if kind else none
+    if name in KINDS or name in SUFFIXES:
         same = next((each for each in SAME_TYPE if name in each), {name})
-        return RAW_SUFFIXES if name == "raw" else frozenset(same), none
-    raise UsageError(f"type must be photo, raw or an image's extension, such as png; got {kind!r}.")
+        return KINDS.get(name, frozenset(same)), none
+    raise UsageError(f"type must be photo, raw, video or an extension, such as png; got {kind!r}.")

@@ -32,7 +32,7 @@ INCOMPLETE = (
     f"SELECT id FROM contents WHERE readers < {READERS_VERSION} AND {{0}}",
     "SELECT content FROM views WHERE tile IN (0, :tile) AND {1} AND ({lacks_a_description})",
     "SELECT content FROM views WHERE :tile AND tile = 0 AND {1} AND max(width, height) > :tile "
-    "AND NOT EXISTS (SELECT 1 FROM views v WHERE (v.content, v.tile, v.frame) = "
+    "AND time IS NULL AND NOT EXISTS (SELECT 1 FROM views v WHERE (v.content, v.tile, v.frame) = "
     "(views.content, :tile, views.frame))",
     "SELECT id FROM contents WHERE hash > x'' AND {0} "
     "AND hash NOT IN (SELECT hash FROM other.thumbnails)",
@@ -186,8 +186,8 @@ class Scan:
             self._db.rows("DELETE FROM views WHERE content = ?", [content])
         views = [((content, v.frame, v.tile, *v.box), v) for v in outcome.views]
         self._db.run_many(
-            "INSERT OR IGNORE INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
-            [(*place, view.tiny_image) for place, view in views],
+            "INSERT OR IGNORE INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(*place, view.time, view.tiny_image) for place, view in views],
         )
         self._db.run_many(
             "INSERT OR IGNORE INTO descriptions SELECT NULL, id, ?, ?, ? FROM views "

@@ -9,7 +9,6 @@ from lookalike.images.box import Box
 from lookalike.images.files import Stamp
 from lookalike.images.picture import Metadata
 
-MOST_FRAMES = 1000
 NEVER = Stamp(-1, 0, 0)
 """The stamp of a file that must be tried again."""
 THUMBNAIL = "thumbnail"
@@ -50,6 +49,7 @@ class View:
     descriptions: list[Description]
     thumbnail: bytes | None = None
     tiny_image: bytes | None = None
+    time: float | None = None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import as_planes
 from lookalike.images.picture import Metadata
 from lookalike.results import Entry
-from lookalike.store.catalog import Item
+from lookalike.store.catalog import IndexedFrame, Item
 from lookalike.store.filter import EVERYTHING, Filter
 from lookalike.store.index import Index
 from lookalike.store.vector_file import VectorFile
@@ -95,7 +95,7 @@ class Corpus:
 
     def _part(self, chosen: Filter) -> "Corpus":
         part = copy.copy(self)
-        for name in "_views", "items", "views", "_has":
+        for name in "_views", "items", "views", "video_items", "_has":
             vars(part).pop(name, None)
         part.filter, part._memo = chosen, {}
         return part
@@ -128,6 +128,11 @@ class Corpus:
         ):
             return np.random.default_rng(0).permutation(np.concatenate([self.items, tiles]))
         return self.items
+
+    @cached_property
+    def video_items(self) -> Array:
+        items = self._catalog.video_items()
+        return items[self.has(items)]
 
     @cached_property
     def _has(self) -> Array:
@@ -207,8 +212,19 @@ class Corpus:
             yield frames
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
-        """The files in order of path, each with its first item."""
-        return (frames[0] for frames in self.frames_by_file())
+        """The files in order of path, each with its first item, or a video with its cover."""
+        return self._catalog.covers(frames[0] for frames in self.frames_by_file())
+
+    def frames_of(self, item: int) -> list[IndexedFrame]:
+        """Those of the item's file, in order."""
+        return self._catalog.frames_of(item)
+
+    def cover(self, item: int) -> int:
+        return self._catalog.cover(item)
+
+    def namesakes(self, path: Path) -> list[tuple[int, Entry]]:
+        """The other files that differ from this one only in their suffix."""
+        return self._catalog.namesakes(path, self.filter)
 
     def entries_of(self, items: Iterable[int]) -> dict[int, list[Entry]]:
         """Each item's files, those that are online first."""
