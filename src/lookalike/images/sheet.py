@@ -27,7 +27,7 @@ Cell: TypeAlias = tuple[Picture, str, Box | None]
 """A picture, its caption, and a box to draw on it."""
 
 
-def save_sheet(cells: Sequence[Cell], path: Path) -> None:
+def save_sheet(cells: Sequence[Cell | None], path: Path, columns: int = 6) -> None:
     """Write a PNG or JPEG file. It replaces an earlier sheet, and never any other file."""
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UsageError(f"A contact sheet's name ends in .png or .jpg; got {path}.")
@@ -38,7 +38,7 @@ def save_sheet(cells: Sequence[Cell], path: Path) -> None:
     exif = Image.Exif()
     exif[SOFTWARE] = MARK
     with replacing(path, 0o666) as scratch:
-        contact_sheet(cells).save(scratch, exif=exif, quality=90)
+        contact_sheet(cells, columns).save(scratch, exif=exif, quality=90)
 
 
 def as_html(cells: Sequence[Cell]) -> str:
@@ -59,13 +59,14 @@ def _is_sheet(path: Path) -> bool:
         return False
 
 
-def contact_sheet(cells: Sequence[Cell], columns: int = 6) -> Image.Image:
+def contact_sheet(cells: Sequence[Cell | None], columns: int = 6) -> Image.Image:
+    """None leaves a cell empty."""
     columns = max(1, min(columns, len(cells)))
     across, down = CELL + GAP, CELL + CAPTION + GAP
     rows = math.ceil(len(cells) / columns)
     sheet = Image.new("RGB", (GAP + columns * across, GAP + rows * down), PAPER)
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
-    for number, (picture, caption, box) in enumerate(cells):
+    for number, (picture, caption, box) in ((n, cell) for n, cell in enumerate(cells) if cell):
         left, top = GAP + number % columns * across, GAP + number // columns * down
         image = Image.fromarray(framed(picture, box))
         sheet.paste(image, (left + (CELL - image.width) // 2, top + CELL - image.height))

@@ -28,8 +28,14 @@ MOST_UNINDEXED = 8192
 # It is trained again when the collection has grown or shrunk by this factor.
 RETRAIN_FACTOR = 3
 
-if sys.platform == "darwin":  # Its FAISS and scikit-learn bring two OpenMP runtimes, which clash.
-    faiss.omp_set_num_threads(1)
+
+def limit_threads() -> None:
+    """On macOS, FAISS and scikit-learn bring two OpenMP runtimes, which clash.
+
+    OpenMP keeps this setting for each thread, so every use of FAISS begins here.
+    """
+    if sys.platform == "darwin":
+        faiss.omp_set_num_threads(1)
 
 
 @dataclass
@@ -46,6 +52,7 @@ class AnnIndex:
     @classmethod
     def open(cls, source: VectorIndex, progress: OnProgress) -> "AnnIndex":
         """Load it, training and extending it as far as ``source`` needs."""
+        limit_threads()
         path, count = source.config.path, len(source.views)
         is_writable = os.access(path.parent, os.W_OK)
         with lock(path.with_suffix(".lock")) if is_writable else nullcontext():
@@ -93,6 +100,7 @@ class AnnIndex:
         self, directions: Array, count: int, allowed: Array | None, share: float
     ) -> tuple[Array, Array]:
         """Views and their rough scores. ``allowed`` is a bitmap that admits ``share`` of them."""
+        limit_threads()
         share_read = max(PROBED, 8 * count / self.index.ntotal) / share
         options = faiss.SearchParametersIVF()
         options.nprobe = min(self.index.nlist, max(8, round(self.index.nlist * share_read)))
@@ -134,6 +142,7 @@ class AnnIndex:
 
 def k_means(vectors: Array, count: int, nearest: int = 1) -> Array:
     """Shape ``(vectors, nearest)``: each vector's nearest of ``count`` centres. It is seeded."""
+    limit_threads()
     options = {"niter": 10, "min_points_per_centroid": 1, "max_points_per_centroid": 64}
     model = faiss.Kmeans(vectors.shape[1], count, **options)
     model.train(vectors)

@@ -1,0 +1,28 @@
+"""Arrays that are kept in ``derived/``. Where they cannot be, the work is done again."""
+
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from lookalike.arrays import Array
+from lookalike.errors import LookalikeError
+from lookalike.system import replacing
+
+
+def load(path: Path, version: str, *names: str) -> list[Array] | None:
+    """None if the file is missing, fails its checksums or was saved with another ``version``."""
+    with (
+        suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
+        path.open("rb") as file,
+        np.load(file) as saved,
+    ):
+        if saved["version"] == version:
+            return [saved[name] for name in names]
+    return None
+
+
+def save(path: Path, version: str, **arrays: Array) -> None:
+    with suppress(LookalikeError), replacing(path) as scratch:
+        np.savez(scratch, version=version, **arrays)  # type: ignore[arg-type]
