@@ -37,6 +37,13 @@ def places_in_group(groups: Array) -> Array:
     return places
 
 
+def places_by_value(values: Array) -> dict[int, Array]:
+    """Where each value occurs, in order."""
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts)[1:], strict=True))
+
+
 def chunks(rows: Array, size: int) -> Iterator[Array]:
     """``size`` rows at a time. No rows make one empty chunk, so the results can be joined."""
     return (rows[start : start + size] for start in range(0, len(rows) or 1, size))

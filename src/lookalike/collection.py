@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar, Unpack, overload
 
 import numpy as np
 
@@ -25,8 +25,11 @@ from lookalike.indexing.watch import changes
 from lookalike.matching.requests import Action, Request
 from lookalike.progress import OnProgress, ignore
 from lookalike.results import (
+    Answers,
+    Cluster,
     Entry,
     Failure,
+    Finding,
     Group,
     Hits,
     Label,
@@ -162,7 +165,7 @@ class Collection:
 
     @_opened
     def failures(self) -> list[Failure]:
-        return self._index.catalog.failures(self._filter().scope)
+        return self._index.catalog.failures(self._filter())
 
     # Browsing
 
@@ -233,11 +236,16 @@ class Collection:
 
     # Searching
 
-    @_opened
+    @overload
+    def search(self, images: Images = (), *, each: None = None, **options: Any) -> Hits: ...
+    @overload
+    def search(self, *, each: Images, **options: Any) -> Answers: ...
+    @_opened  # type: ignore[misc]
     def search(
         self,
         images: Images = (),
         *,
+        each: "Images | None" = None,
         text: str | None = None,
         unlike: Images = (),
         category: str | None = None,
@@ -246,22 +254,33 @@ class Collection:
         pattern: bool = False,
         top: int = 20,
         min_score: float | None = None,
+        progress: OnProgress = ignore,
         **filters: Unpack[FilterOptions],
-    ) -> Hits:
+    ) -> Hits | Answers:
         """The images most like the examples, words or category, and least like ``unlike``.
 
         An example is a path, bytes, a PIL image, an array, a `Frame`, a `Region` or a `Hit`.
+        ``each`` takes examples and folders of them instead, and gives an `Answer` for each.
         """
-        corpus, like = self._where(**filters), _listed(images)
+        corpus, like, unlike = self._where(**filters), _listed(images), _listed(unlike)
         options = {"text": text, "by": by, "method": method, "top": top, "pattern": pattern}
-        query = self._query(corpus, like, unlike, **options)
 
         def ranked(query: Query) -> Ranking:
             if category is None:
                 return rank(query, corpus)
             return self._by_category(category, query, corpus).rank()
 
-        return best_files(ranked, query, corpus, like, min_score)
+        def hits(*examples: Image) -> Hits:
+            query = self._query(corpus, examples, unlike, **options)
+            return best_files(ranked, query, corpus, examples, min_score)
+
+        if each is None:
+            return hits(*like)
+        if like or category is not None:
+            raise UsageError("each takes neither other examples nor a category.")
+        from lookalike.search.each import search_each
+
+        return search_each(_listed(each), hits, corpus, progress)
 
     @_opened
     def suggest(
@@ -366,6 +385,62 @@ class Collection:
         files = list((corpus := self._corpus).entries())
         items = np.array([item for item, _ in files], int)
         return [entry.path for _, entry in files], image_index(corpus, by).vectors(items)
+
+    # Exploring
+
+    @_opened
+    def clusters(
+        self,
+        *,
+        count: int | None = None,
+        split: "Images | None" = None,
+        sheet: PathLike | None = None,
+        progress: OnProgress = ignore,
+        **filters: Unpack[FilterOptions],
+    ) -> list[Cluster]:
+        """The files by subject, the largest cluster first. ``split`` divides one, or any images."""
+        from lookalike.analysis.clusters import find_clusters
+
+        images = None if split is None else _listed(split)
+        clusters = find_clusters(self._where(**filters), count, images, progress)
+        if sheet is not None:
+            self.save_clusters(clusters, sheet)
+        return clusters
+
+    @_opened
+    def save_clusters(self, clusters: list[Cluster], sheet: PathLike) -> None:
+        """Write a contact sheet with a row for each cluster."""
+        from lookalike.analysis.clusters import save_clusters_sheet
+
+        save_clusters_sheet(clusters, self._corpus, absolute(sheet))
+
+    @_opened
+    def sample(
+        self, count: int, *, progress: OnProgress = ignore, **filters: Unpack[FilterOptions]
+    ) -> Hits:
+        """A varied subset without duplicates. A score is the share that an image stands for."""
+        from lookalike.analysis.sample import pick_sample
+
+        return pick_sample(self._where(**filters), count, progress)
+
+    @_opened
+    def audit(
+        self,
+        *,
+        issue: str | Iterable[str] = (),
+        report: PathLike | None = None,
+        progress: OnProgress = ignore,
+        **filters: Unpack[FilterOptions],
+    ) -> list[Finding]:
+        """What is wrong with the files, by issue and the worst first. ``report`` is a folder."""
+        from lookalike.analysis.audit import audit
+        from lookalike.analysis.report import Page
+
+        corpus, page = self._where(**filters), None if report is None else Page(absolute(report))
+        findings = audit(corpus, self._index.labels, _listed(issue), progress)
+        if page:
+            page.write(findings, corpus, self.folder)
+        return findings
 
     # Labels and categories
 

@@ -22,6 +22,21 @@ BOX_COLUMNS = ("x", "y", "width", "height")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 NOTEBOOK_HITS = 100
+# Merging takes time with the cube of the number of clusters.
+MOST_CLUSTERS = 2000
+CLUSTER_EXAMPLES = 12
+ISSUES = {
+    "broken": "The file cannot be read as an image.",
+    "blank": "It shows nothing.",
+    "dark": "Even its brightest parts are far darker than is usual here.",
+    "bright": "It is far brighter than is usual here.",
+    "blurry": "Even its sharpest edges are far softer than is usual here.",
+    "tiny": "It has far fewer pixels than is usual here.",
+    "duplicate": "Another file shows the same picture, or a version of it.",
+    "outlier": "It fits none of the classes or subjects here.",
+    "mislabelled": "It is likelier to belong to another class.",
+    "leak": "Another split has the same picture, or a version of it.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +188,90 @@ class Group(Result):
             yield own | entry.as_json()
 
 
+@dataclass(frozen=True)
+class Cluster(Result):
+    """Files of one subject, the most typical first. As a collection, it holds their entries."""
+
+    COLUMNS = ("cluster", "path", "offline")
+    files: InitVar[list[Entry]]
+    paths: list[Path] = field(init=False)
+    entries: ClassVar[list[Entry]]
+
+    def __post_init__(self, files: list[Entry]) -> None:
+        vars(self).update(entries=files, paths=[entry.path for entry in files])
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def spread(self, count: int) -> list[Entry]:
+        """At most so many, at even steps from the most typical on."""
+        count = min(count, len(self))
+        return [self.entries[number * len(self) // count] for number in range(count)]
+
+    @property
+    def examples(self) -> list[Entry]:
+        """A few from its more typical half, to search with."""
+        return self.spread(2 * CLUSTER_EXAMPLES)[: min(CLUSTER_EXAMPLES, (len(self) + 1) // 2)]
+
+    def as_json(self, names: Iterable[str] = ()) -> Row:
+        return {"paths": _plain(self.paths)}
+
+    def rows(self, number: int) -> Iterator[Row]:
+        return ({"cluster": number} | entry.as_json() for entry in self.entries)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(Result):
+    """One of the `ISSUES` in one file. Its score runs from 0.5, for a near miss, to 1."""
+
+    COLUMNS = ("path", "issue", "score", "suggestion")
+    path: Path
+    issue: str
+    score: float
+    suggestion: str | None
+    """The likelier class, or for a duplicate or a leak the other file."""
+    reason: str
+    entry: Entry | None = None
+    """None for a broken file."""
+    other: Entry | None = None
+    """The file with the same picture."""
+
+    @classmethod
+    def about(
+        cls,
+        entry: Entry,
+        issue: str,
+        score: float,
+        reason: str,
+        other: Entry | None = None,
+        likelier: str | None = None,
+    ) -> Self:
+        suggestion = likelier or (str(other.path) if other else None)
+        return cls(entry.path, issue, round(score, 3), suggestion, reason, entry, other)
+
+    def rows(self, number: int) -> Iterator[Row]:
+        offline = bool(self.entry and self.entry.offline)
+        yield self.as_json() | {"reason": self.reason, "offline": offline}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer(Result):
+    """The hits for one of many queries, which goes by its path, or else by its place from 0."""
+
+    COLUMNS = ("query", *Hit.COLUMNS)
+    query: str
+    hits: Hits
+
+    def as_json(self, names: Iterable[str] = ()) -> Row:
+        return {"query": self.query, "hits": _plain(self.hits)}
+
+    def rows(self, number: int) -> Iterator[Row]:
+        return ({"query": self.query} | hit.as_json() for hit in self.hits)
+
+
 @dataclass(frozen=True, slots=True)
 class SpareFile(Result):
     """A file that can go, because its keeper shows everything that it shows."""
@@ -230,6 +329,14 @@ class Failure(Result):
     COLUMNS = ("path", "reason")
     path: Path
     reason: str
+
+
+class Answers(list[Answer]):
+    """``failed`` has the files in the given folders that could not be read."""
+
+    def __init__(self, answers: Iterable[Answer] = (), failed: Iterable[Failure] = ()) -> None:
+        super().__init__(answers)
+        self.failed = list(failed)
 
 
 class SpareFiles(list[SpareFile]):

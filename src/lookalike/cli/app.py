@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from lookalike import __version__
-from lookalike.cli import categories, duplicates, indexes, searches
+from lookalike.cli import analysis, categories, duplicates, indexes, searches
 from lookalike.cli.output import note
 from lookalike.errors import LookalikeError, UsageError, explaining_os_errors
 
@@ -18,6 +18,9 @@ COMMANDS = (
     searches.locate,
     duplicates.duplicates,
     duplicates.dedupe,
+    analysis.clusters,
+    analysis.sample,
+    analysis.audit,
     categories.label,
     categories.labels,
     categories.train,

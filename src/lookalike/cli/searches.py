@@ -7,6 +7,7 @@ import click
 from click import option
 
 from lookalike.cli import options as o
+from lookalike.cli.each import show_each
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat, note, place
 from lookalike.descriptors.describer import Describer
@@ -20,6 +21,7 @@ from lookalike.search.references import Image
 @click.command(cls=o.WithExamples)
 @o.folder
 @o.images
+@o.flag("--each", text="Search for each IMAGE on its own. A folder stands for its images.")
 @option("--text", metavar="WORDS", help="Needs --model siglip2-base.")
 @o.unlike
 @option("--category", metavar="NAME", help="Use its labels as examples.")
@@ -34,7 +36,7 @@ from lookalike.search.references import Image
 @o.target
 @o.list_format
 def search(
-    target: Target, form: ListFormat, sheet: Path | None, suggest: bool, **query: Any
+    target: Target, form: ListFormat, sheet: Path | None, suggest: bool, each: bool, **query: Any
 ) -> None:
     """Find the images that look like the examples."""
     if not query["images"] and query["text"] is None and query["category"] is None:
@@ -45,6 +47,10 @@ def search(
     if query["text"] is not None:  # Said before an update that would not help.
         model = target.model or target.as_it_is().status().model or DEFAULT_MODEL
         Describer.of(model).check_text(query["text"])
+    if each:
+        if suggest or sheet or query.pop("category") is not None or not query["images"]:
+            raise UsageError("--each takes images, and none of --category, --suggest and --sheet.")
+        return show_each(target.refreshed(query["unlike"]), form, query.pop("images"), query)
     collection = target.refreshed(query["images"] + query["unlike"])
     _show(collection.suggest(**query) if suggest else collection.search(**query), form, sheet)
 

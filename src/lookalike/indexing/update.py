@@ -90,7 +90,7 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     unchanged = max(0, images - offline - added - changed - moved)
     skipped = dict(sum((walk.skipped for _, walk in walks), Counter[str]()).most_common())
     return Report(
-        added, changed, moved, removed, offline, unchanged, catalog.failures(scope), skipped
+        added, changed, moved, removed, offline, unchanged, catalog.failures(Filter(scope)), skipped
     )
 
 

@@ -1,22 +1,20 @@
 """The images among which duplicates are sought, and working through them on all cores."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from lookalike.arrays import Array, chunks, unit
 from lookalike.descriptors import handcrafted
 from lookalike.descriptors.features import LEAVES
 from lookalike.images.miniatures import from_jpeg
 from lookalike.matching.proposals import AlignmentImage
-from lookalike.progress import OnProgress, Progress, ignore
-from lookalike.system import default_workers
+from lookalike.progress import OnProgress, ignore
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.scaling import FeatureScaler, Selection
+from lookalike.vectors.threads import on_all_cores
 from lookalike.vectors.windows import LEAF_WINDOWS
 
 T = TypeVar("T")
@@ -126,10 +124,6 @@ class ComparisonSet:
         """``work`` on ``step`` rows or pairs at a time. It gives a value for each."""
         return np.concatenate(self.each(stage, work, list(chunks(rows, step)), step))
 
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
     def each(
         self, stage: str, work: Callable[[T], U], tasks: Sequence[T], weight: int = 1
     ) -> list[U]:
@@ -139,15 +133,4 @@ class ComparisonSet:
             with self.corpora[0].reading(), self.corpora[-1].reading():
                 return work(task)
 
-        results: list[U] = []
-        if not tasks:
-            return results
-        threads = ThreadPoolExecutor(default_workers())
-        try:
-            with self._libraries.limit(limits=1, user_api="blas"):
-                for result in threads.map(connected, tasks):
-                    self.progress(Progress(stage, len(results) * weight, len(tasks) * weight))
-                    results.append(result)
-        finally:
-            threads.shutdown(cancel_futures=True)
-        return results
+        return on_all_cores(stage, connected, tasks, self.progress, weight)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lookalike.arrays import Array
 from lookalike.errors import UsageError
 from lookalike.images.files import printable
 from lookalike.images.picture import Metadata
@@ -180,3 +181,12 @@ def same_pictures(corpus: Corpus) -> list[list[int]]:
     PairSearch(images, np.ones(len(images), bool), relations).find_wholes()
     links = (pair for pair, relation in relations.items() if relation.is_likely_copy)
     return [images.items[sorted(rows), 0].tolist() for rows in components(links)]
+
+
+def related_items(corpus: Corpus, new: Array, progress: OnProgress) -> Array:
+    """Shape ``(pairs, 2)``: items whose thumbnails show one picture, at least one of them new."""
+    images = ComparisonSet([corpus], progress, every_frame=True)
+    relations: dict[tuple[int, int], Relation] = {}
+    for search, _ in SEARCHES.values():
+        search(PairSearch(images, np.isin(images.items[:, 0], new), relations))
+    return images.items[np.array(list(relations), int).reshape(-1, 2), 0]

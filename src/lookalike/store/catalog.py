@@ -187,11 +187,12 @@ class Catalog:
         counts = "count(content), count(nullif(offline AND content, 0))"
         return self.database.rows(f"SELECT {counts} FROM {FILES} WHERE {where}", values)[0]
 
-    def failures(self, scope: Scope | None) -> list[Failure]:
+    def failures(self, chosen: Filter) -> list[Failure]:
         """Files that could not be read, less those that never claimed to be images."""
-        where, values = Filter(scope).sql()
+        where, values = chosen.sql()
         rows = self.database.rows(
             "SELECT root, path, failure FROM files INDEXED BY failed_files "
+            "LEFT JOIN contents ON contents.id = files.content "
             f"WHERE failure IS NOT NULL AND {where} ORDER BY root, path",
             values,
         )

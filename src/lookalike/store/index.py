@@ -130,7 +130,7 @@ class Index:
             return Status(0, 0, 0, None, 0, (), [], self.folder, [], False)
         return Status(
             *self.catalog.counts(chosen),
-            len(self.catalog.failures(chosen.scope)),
+            len(self.catalog.failures(Filter(chosen.scope))),
             settings.model,
             settings.tile,
             sum((root.exclude for root in settings.roots), settings.exclude),

@@ -19,7 +19,7 @@ from lookalike.images.box import Box
 from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import as_planes
 from lookalike.images.picture import Metadata
-from lookalike.results import Entry
+from lookalike.results import Entry, Failure
 from lookalike.store.catalog import IndexedFrame, Item
 from lookalike.store.filter import EVERYTHING, Filter
 from lookalike.store.index import Index
@@ -146,6 +146,10 @@ class Corpus:
     def items_of(self, views: Array) -> Array:
         return self._file.snapshot.item[views]
 
+    def contents_of(self, items: Array) -> Array:
+        """A number that the frames of one file share."""
+        return self._file.snapshot.content[items]
+
     def in_order(self, items: Array) -> Array:
         """In the order of `items`, which is the same in any index of the same files."""
         return items[np.argsort(self._file.snapshot.rank[items], kind="stable")]
@@ -229,6 +233,9 @@ class Corpus:
     def entries_of(self, items: Iterable[int]) -> dict[int, list[Entry]]:
         """Each item's files, those that are online first."""
         return self._catalog.entries_of(items, self.filter)
+
+    def failures(self) -> list[Failure]:
+        return self._catalog.failures(self.filter)
 
     def find(self, source: bytes | Path | Entry | Item, frame: int = 0) -> int:
         """The item with these very bytes, or the one that is offline at this path; otherwise 0."""
