@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,13 @@ from hypothesis import HealthCheck, settings
 from examples import sample_collection
 from lookalike import Collection
 from lookalike.indexing.local import LocalExecutor
+from lookalike.system import WINDOWS
 
 DATA = (Path(__file__).parents[2] / "shared" / "data").resolve()
+collect_ignore = [] if WINDOWS else ["systems/test_windows.py"]
+
+if WINDOWS:  # Wine 8 aborts in this call. Without it, shutil copies files itself.
+    vars(sys.modules["_winapi"]).pop("CopyFile2", None)
 
 settings.register_profile(
     "seeded",
@@ -103,6 +109,18 @@ def folder(samples, tmp_path):
     for name in ("cat", "coffee", "rocket", "astronaut"):
         shutil.copy(samples / name / "0.jpg", tmp_path / "photos" / f"{name}.jpg")
     return tmp_path / "photos"
+
+
+@pytest.fixture(params=["same disk", "other disk"])
+def away(request, tmp_path):
+    """A place outside the collection, to which spares can be moved."""
+    if request.param == "same disk":
+        yield tmp_path / "away"
+        return
+    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
+        pytest.skip("needs a second file system at /dev/shm")
+    with tempfile.TemporaryDirectory(dir=os.path.abspath("/dev/shm")) as place:
+        yield Path(place) / "away"
 
 
 @pytest.fixture

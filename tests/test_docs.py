@@ -18,7 +18,7 @@ PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
 
 
 def text_of(page):
-    return (CHECKOUT / "docs" / page).read_text()
+    return (CHECKOUT / "docs" / page).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,11 @@ def text_of(page):
     ],
 )
 def test_examples_run(samples, tmp_path, page, language, runner):
+    if language == "sh" and os.name == "nt":
+        pytest.skip("needs sh")
     shutil.copytree(samples, tmp_path / "photos")
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {**os.environ, "PATH": programs}
     blocks = re.findall(rf"(?s)```{language}\n(.*?)```", text_of(page))
     assert blocks
     for block in blocks:
@@ -65,7 +68,7 @@ def test_the_python_reference_lists_every_method():
 
 
 def test_the_names_in_the_architecture_are_in_the_source():
-    source = "".join(path.read_text() for path in CHECKOUT.glob("src/**/*.py"))
+    source = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("src/**/*.py"))
     walks = text_of("architecture.md").partition("## One file")[2].partition("## Decisions")[0]
     names = re.findall(r"`(?:\w+\.)?(\w+)(?<!jpg)`", walks)
     assert len(names) > 20
@@ -74,7 +77,7 @@ def test_the_names_in_the_architecture_are_in_the_source():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page, target)
 
 

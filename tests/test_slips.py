@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from lookalike import Collection, LookalikeError
+from tests.systems.kit import not_on_windows
 
 LONG = "a" * 300
 
@@ -59,6 +60,7 @@ def test_a_path_that_leads_nowhere_gets_a_sentence(lookalike, collection, folder
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@not_on_windows("sh and /dev/full")
 def test_output_that_cannot_be_written_is_a_failure(lookalike, collection, unbuffered, redirection):
     shell, environment = (
         ["sh", "-c", f'"$@" {redirection}', "-"],

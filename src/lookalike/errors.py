@@ -1,6 +1,7 @@
 """What the library raises. Each message says what happened, to what, and what to do next."""
 
 import errno
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,10 @@ class TransientError(UnreadableImageError):
     """An image could not be read, through no fault of the file."""
 
 
+class LookalikeWarning(UserWarning):
+    """An answer that is true, but covers less than was asked."""
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Native libraries report a failed allocation as an error of their own."""
     return bool(re.search("(?i)memory|alloc", f"{type(error).__name__} {error}"))
@@ -81,6 +86,8 @@ def writing_to(place: Path) -> Iterator[None]:
         yield
     except OSError as error:
         advice = "Free some space" if error.errno == errno.ENOSPC else "Check the path"
+        if isinstance(error, PermissionError) and os.name == "nt" and os.path.isfile(place):
+            advice = "Close any program that has it open"
         raise LookalikeError(
             f"Cannot write {place}: {error.strerror or error}. {advice} and try again."
         ) from error

@@ -1,20 +1,31 @@
 """The operating system: cores, Lookalike's own folders, paths, locks and atomic writes."""
 
+import errno
 import os
+import re
+import shlex
+import stat
+import sys
+import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import platformdirs
 
 from lookalike.errors import UsageError, writing_to
 
+T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
+WINDOWS = sys.platform == "win32"
 # Each worker takes about 150 MB, and beyond this many the disk is the limit.
 MOST_WORKERS = 16
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+# The pauses between tries on a file in use. More delays the error where access is truly denied.
+RETRY_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if WINDOWS else ()
 
 
 def default_workers() -> int:
@@ -65,6 +76,21 @@ def volume_of(folder: PathLike) -> str:
     return f"{named or os.stat(folder).st_dev:x}"
 
 
+def is_writable(folder: Path) -> bool:
+    """Windows calls every folder writable, whatever its disk and its permissions."""
+    return os.access(folder, os.W_OK) and (not WINDOWS or _accepts_files(folder))
+
+
+@cache
+def _accepts_files(folder: Path) -> bool:
+    try:
+        (probe := folder / f".{os.urandom(6).hex()}").touch()
+        remove(probe)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EROFS)
+    return True
+
+
 def make_folder(folder: Path) -> None:
     with writing_to(folder):
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -96,7 +122,39 @@ def replacing(path: Path, mode: int = PRIVATE_FILE) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            retry_if_in_use(lambda: scratch.replace(path))
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def retry_if_in_use(action: Callable[[], T]) -> T:
+    """Windows cannot replace or delete a file that is open, nor open one that is being replaced.
+
+    Other commands and virus scanners hold a file only for a moment.
+    """
+    for pause in RETRY_SECONDS:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+def remove(path: Path) -> None:
+    """Delete a file if it is there. Windows needs its read-only attribute cleared first."""
+    with suppress(FileNotFoundError):
+        if is_protected := WINDOWS and not os.access(path, os.W_OK):
+            path.chmod(stat.S_IWRITE)
+        try:
+            retry_if_in_use(path.unlink)
+        except OSError:
+            if is_protected:
+                path.chmod(stat.S_IREAD)
+            raise
+
+
+def command_line(words: Sequence[str]) -> str:
+    """The words, quoted for this system's shell."""
+    if not WINDOWS:
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:\\/-]+", word) else f'"{word}"' for word in words)

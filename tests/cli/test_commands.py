@@ -3,18 +3,19 @@ import io
 import os
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from tests.systems.kit import allowed, not_on_windows
+
 
 def test_search_builds_the_index_and_keeps_stdout_for_results(lookalike, folder):
     (folder / "broken.jpg").write_text("no")
     done = lookalike("search", folder, folder / "cat.jpg", "--top", 2)
-    assert done.stdout.splitlines()[0] == f"1.000  {folder}/cat.jpg"
+    assert done.stdout.splitlines()[0] == f"1.000  {folder / 'cat.jpg'}"
     assert len(done.stdout.splitlines()) == 2
     assert "4 added" in done.stderr
     assert "broken.jpg" in done.stderr
@@ -30,13 +31,18 @@ def test_json_values_have_the_documented_shape(lookalike, folder):
         "skipped": {},
     }
     assert lookalike.json("locate", ".", "coffee.jpg@10,20,200,100", cwd=folder) == [
-        {"path": f"{folder}/coffee.jpg", "score": 1, "box": [10, 20, 200, 100], "offline": False}
+        {
+            "path": str(folder / "coffee.jpg"),
+            "score": 1,
+            "box": [10, 20, 200, 100],
+            "offline": False,
+        }
         | dict.fromkeys(["frame", "time", "taken"])
     ]
     (group,) = lookalike.json("duplicates", folder)
     assert (group["kind"], group["paths"]) == (
         "identical",
-        [f"{folder}/cat.jpg", f"{folder}/tom.jpg"],
+        [str(folder / "cat.jpg"), str(folder / "tom.jpg")],
     )
     assert [file["offline"] for file in group["files"]] == [False, False]
     (folder / "tom.jpg").unlink()
@@ -50,7 +56,7 @@ def test_json_values_have_the_documented_shape(lookalike, folder):
 
 
 def test_any_name_passes_through_every_output(lookalike, folder, tmp_path):
-    names = ["new\nline %s.jpg", os.fsdecode(b"caf\xe9.jpg"), 'a,"b".jpg', "[red]\x1b.jpg"]
+    names = [*map(allowed, ["new\nline %s.jpg", "caf\udce9.jpg", 'a,"b".jpg', "[red]\x1b.jpg"])]
     for path, name in zip(sorted(folder.iterdir()), names, strict=True):
         path.rename(folder / name)
     search, expected = (
@@ -136,7 +142,7 @@ def test_a_glob_after_not_is_refused_rather_than_read_as_right_examples(lookalik
         done = lookalike(*start, "--not", "cat.jpg", "coffee.jpg@0,0,50,50", cwd=folder, code=2)
         assert "--not takes one image" in done.stderr
     hits = lookalike.json("search", ".", "--not", "cat.jpg", "coffee.jpg", cwd=folder)
-    assert hits[0]["path"] == f"{folder}/coffee.jpg"
+    assert hits[0]["path"] == str(folder / "coffee.jpg")
     assert lookalike.json("labels", folder) == []
 
 
@@ -150,7 +156,7 @@ def test_suggest_asks_about_images_that_have_no_label_yet(lookalike, photos):
     lookalike("search", *where, right, "--suggest", "--method", "svm", code=2)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@not_on_windows("a pseudo-terminal")
 def test_a_terminal_sees_progress_and_a_pipe_only_the_result(lookalike, samples, tmp_path):
     screen, terminal = os.openpty()
     line = [*lookalike.line, "index", samples, "--index", tmp_path, "--workers", "1"]

@@ -16,6 +16,7 @@ from lookalike.errors import UnreadableImageError
 from lookalike.images.decode import decode
 from lookalike.images.files import installed_extras
 from lookalike.images.picture import WORKING_AREA, tiles
+from tests.systems.kit import not_on_windows
 
 CAT = np.asarray(photo("cat").resize((180, 120)))
 GREY = np.asarray(Image.fromarray(CAT).convert("L"))
@@ -201,6 +202,7 @@ def png_of_size(width, height):
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
+@not_on_windows("setrlimit")
 def test_too_many_pixels_are_refused_before_decoding(tmp_path):
     (tmp_path / "huge.png").write_bytes(png_of_size(60_000, 60_000))
     script = (

@@ -17,6 +17,7 @@ from pydicom.data import get_testdata_file
 from lookalike import Collection
 from lookalike.errors import UnreadableImageError
 from lookalike.images.decode import decode
+from lookalike.system import WINDOWS
 from tests.images.test_decode import CAT, GREY, gap, saved
 
 CMYK = np.asarray(Image.fromarray(CAT).convert("CMYK"))
@@ -156,7 +157,12 @@ def test_a_file_that_older_readers_misread_is_described_again_and_no_other(folde
 
 
 def test_downloads_are_indexed_caches_are_not_and_the_rest_is_counted(lookalike, folder):
-    wanted = {"a.jpg?w=640", "b.JPG_large", "photo.php", "My.photoslibrary/originals/A/1.jpeg"}
+    wanted = {
+        "a.jpg@w=640" if WINDOWS else "a.jpg?w=640",
+        "b.JPG_large",
+        "photo.php",
+        "My.photoslibrary/originals/A/1.jpeg",
+    }
     caches = {
         "My.photoslibrary/resources/derivatives/1.jpeg",
         "Catalog Previews.lrdata/0/1.jpg",

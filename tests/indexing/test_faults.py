@@ -12,6 +12,7 @@ import pytest
 
 from lookalike import Collection
 from lookalike.indexing import local
+from tests.systems.kit import not_on_windows
 
 # Stands in for a decoder with a bug. Python loads it into every worker.
 FAULTY_DECODER = """
@@ -56,7 +57,7 @@ PASSING_FAULTS = {
 
 def with_site(code, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(code)
-    return {**os.environ, "PYTHONPATH": str(tmp_path)}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
 
 
 @pytest.mark.parametrize("reason", PASSING_FAULTS)
@@ -80,7 +81,7 @@ def test_a_worker_that_cannot_start_names_the_cause_and_blames_no_image(
 def start(lookalike, *arguments):
     line = [*lookalike.line, *map(str, arguments)]
     # A shell's background job ignores Ctrl-C, and would hand that down.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    heed = None if os.name == "nt" else partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     return psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=heed)
 
 
@@ -108,6 +109,7 @@ def test_fifty_kills_end_like_an_undisturbed_run(lookalike, data, tmp_path):
     assert halfway, "no kill fell between two commits"
 
 
+@not_on_windows("signals")
 def test_ctrl_c_stops_the_workers_and_keeps_the_work(lookalike, data, tmp_path):
     with start(lookalike, "index", data / "wang", "--index", tmp_path) as process:
         while not Collection(data / "wang", index=tmp_path).status().images:

@@ -17,6 +17,8 @@ from lookalike import Collection, LookalikeError
 from lookalike.descriptors.describer import Describer
 from lookalike.errors import BusyError
 from lookalike.indexing import work
+from tests.indexing.test_faults import with_site
+from tests.systems.kit import allowed, link_to_folder, not_on_windows
 
 
 def counts(report):
@@ -70,6 +72,7 @@ def test_edits_and_deletions(collection, folder):
     assert collection.thumbnail(entry) is None
 
 
+@not_on_windows("a change time")
 def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
     path, collection = tmp_path / "a.bmp", Collection(tmp_path, model="none")
     for colour, expected in ("red", "added"), ("blue", "changed"):
@@ -95,13 +98,14 @@ def test_a_bad_file_fails_alone_and_waits_until_it_changes(collection, folder, t
 def test_a_file_is_tried_again_once_its_extra_is_installed(lookalike, data, tmp_path):
     (tmp_path / "scans").mkdir()
     shutil.copy(data / "formats/dicom/CT_small.dcm", tmp_path / "scans" / "IM0001")
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['pydicom'] = None")
+    without = with_site("import sys; sys.modules['pydicom'] = None", tmp_path)
     command = "index", tmp_path / "scans", "--model", "none"
-    report = lookalike.json(*command, env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    report = lookalike.json(*command, env=without)
     assert 'pip install ".[dicom]"' in report["failed"][0]["reason"]
     assert lookalike.json(*command)["added"] == 1
 
 
+@not_on_windows("named pipes and symbolic links")
 def test_clutter_links_and_pipes(collection, folder, samples, tmp_path):
     for name in ".hidden.jpg", "._cat.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", ".Trash/a.jpg":
         (folder / name).parent.mkdir(exist_ok=True)
@@ -140,7 +144,7 @@ def test_an_exclusion_may_be_an_ordinary_path(collection, folder, monkeypatch, t
     for place, name in ("[mine]", "cat.jpg"), ("old/[mine]", "rocket.jpg"):
         (folder / place).mkdir(parents=True)
         (folder / name).rename(folder / place / name)
-    (folder.parent / "link").symlink_to(folder)
+    link_to_folder(folder.parent / "link", folder)
     monkeypatch.chdir(folder.parent)
     collection.update(exclude=typed.format(folder))
     assert {entry.path.stem for entry in collection.entries()} == {"astronaut", "coffee", "rocket"}
@@ -170,8 +174,7 @@ def test_an_update_frees_its_logs_unless_a_reader_needs_them(collection, folder)
 
 def test_odd_names(collection, folder):
     odd = [
-        "a b\n%_.jpg",
-        os.fsdecode(b"\xff.jpg"),
+        *map(allowed, ["a b\n%_.jpg", "\udcff.jpg"]),
         *(unicodedata.normalize(f, "é.jpg") for f in ("NFC", "NFD")),
     ]
     for name in odd:

@@ -4,14 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from lookalike import Box, Collection, LookalikeError, Region
 from lookalike.matching.moving import MANIFEST
+from tests.systems.kit import needs_symlinks
 
 
 def contents(folder):
@@ -37,17 +36,6 @@ def untidy(folder):
     shutil.copy(folder / "cat.jpg", folder / "old" / "same cat.jpg")
     Image.open(folder / "coffee.jpg").reduce(2).save(folder / "old" / "small.jpg")
     return folder
-
-
-@pytest.fixture(params=["same disk", "other disk"])
-def away(request, tmp_path):
-    if request.param == "same disk":
-        yield tmp_path / "away"
-        return
-    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
-        pytest.skip("needs a second file system at /dev/shm")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as place:
-        yield Path(place) / "away"
 
 
 def test_the_plan_moves_nothing(untidy, lookalike):
@@ -117,7 +105,11 @@ def test_a_spare_stays_with_a_companion_that_its_keeper_lacks(untidy, companion)
 @pytest.mark.parametrize(
     ("protect", "reason"),
     [
-        (lambda old: (old.parent / "cover.txt").symlink_to("old/small.jpg"), "points to it"),
+        pytest.param(
+            lambda old: (old.parent / "cover.txt").symlink_to("old/small.jpg"),
+            "points to it",
+            marks=needs_symlinks,
+        ),
         (lambda old: os.link(old / "small.jpg", old.parents[1] / "elsewhere"), "hard link"),
         (lambda old: old.rename(old.with_name("Mine.photoslibrary")), "photo library"),
     ],
@@ -191,7 +183,8 @@ collection.duplicates()
 
 def step(event, arguments):
     is_write = event in ("os.link", "os.rename", "os.remove", "os.utime", "os.chmod")
-    if (is_write or event == "open") and any(p in str(arguments) for p in (folder + "/old", away)):
+    places, named = (os.path.join(folder, "old"), away), " ".join(map(str, arguments))
+    if (is_write or event == "open") and any(place in named for place in places):
         steps[0] -= 1
         if steps[0] < 0:
             os._exit(9)

@@ -9,6 +9,7 @@ from skimage.data import astronaut
 
 from benchmarks import versions
 from lookalike import Collection, LookalikeError
+from tests.systems.kit import needs_symlinks
 
 
 def groups(folder, model=None, **options):
@@ -187,6 +188,7 @@ def test_each_spare_is_listed_once(folder):
     assert groups(folder, kind="identical") == {("identical", "small", "small 2")}
 
 
+@needs_symlinks
 def test_a_link_never_leads(folder):
     (folder / "a.jpg").symlink_to("cat.jpg")
     assert groups(folder, "none") == {("symlink", "cat", "a")}

@@ -13,6 +13,7 @@ from PIL import Image
 
 from lookalike import Collection, LookalikeError
 from tests.store.kit import READ_ONLY
+from tests.systems.kit import not_on_windows
 
 
 @pytest.fixture
@@ -74,6 +75,7 @@ def test_an_image_that_has_gone_leaves_no_thumbnail_bytes(collection, folder, ho
         assert pieces_left() == 0
 
 
+@not_on_windows("file modes")
 def test_every_file_is_private_in_a_folder_that_is_not(lookalike, folder, tmp_path):
     (index := tmp_path / "index").mkdir(0o755)
     where = folder, "--index", index, "--model", "none"

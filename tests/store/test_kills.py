@@ -35,7 +35,7 @@ COMMANDS = {
     "train": "train photos --export taught.npz",
     "migration": "status /photos --index old",
 }
-FORKS = multiprocessing.get_context("forkserver")
+FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 FORKS.set_forkserver_preload([__name__, "lookalike.categories.training"])
 
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from lookalike import Collection
+from tests.systems.kit import link_to_folder, needs_symlinks
 
 
 @pytest.fixture
@@ -55,6 +56,7 @@ def test_an_excluded_subfolder_keeps_its_own_index(inner, folder):
     assert len(Collection(folder / "pets").labels()) == 1
 
 
+@needs_symlinks
 def test_an_offline_subfolder_comes_along(inner, folder, tmp_path):
     (folder / "pets").rename(tmp_path / "away")
     (folder / "pets").symlink_to(tmp_path / "unplugged")
@@ -66,7 +68,7 @@ def test_a_folder_that_moved_and_left_a_link_keeps_its_labels(inner, folder, tmp
     Collection(folder).update()
     tasks.clear()
     (folder / part).rename(tmp_path / "moved")
-    (folder / part).symlink_to(tmp_path / "moved")
+    link_to_folder(folder / part, tmp_path / "moved")
     for name in [folder / part, folder / part] + [tmp_path / "moved"] * (part == "."):
         assert [label.orphaned for label in Collection(name).labels()] == [False]
         assert not Collection(name).update().has_changes

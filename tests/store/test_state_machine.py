@@ -24,10 +24,12 @@ from lookalike.images.files import digest_of
 from lookalike.indexing import update
 from lookalike.results import Label, table, to_csv
 from tests.store.kit import picture, png, work_in_this_process
+from tests.systems.kit import HAS_SYMLINKS
 
 STEPS, STEPS_IN_A_RUN = int(os.environ.get("STEPS", 1000)), 50
 PLACES = st.tuples(st.integers(0, 1), st.sampled_from(["a.png", "b.png", "d/a.png", "d/c.png"]))
 ANY = st.integers(0, 99)
+LINK = os.symlink if HAS_SYMLINKS else os.link
 taken = Counter()
 
 
@@ -138,7 +140,7 @@ class Folders(RuleBasedStateMachine):
     def move(self, file, place, how):
         if (source := self.choose(file)) and (target := self.path(place)) and source != target:
             target.unlink(missing_ok=True)
-            {"copy": shutil.copy, "link": os.symlink}.get(how, os.rename)(source, target)
+            {"copy": shutil.copy, "link": LINK}.get(how, os.rename)(source, target)
             if how == "move and retag":
                 self.write(target, self.look(target))
 
@@ -165,7 +167,7 @@ class Folders(RuleBasedStateMachine):
         if root not in self.unplugged:
             old, new = self.roots[root], self.scratch / f"moved {next(self.numbers)}"
             self.roots[root] = old.rename(new)
-            if leave_link:
+            if leave_link and HAS_SYMLINKS:
                 old.symlink_to(new)
                 self.update()
             else:

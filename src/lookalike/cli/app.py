@@ -2,14 +2,16 @@
 
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from lookalike import __version__
-from lookalike.cli import analysis, categories, duplicates, indexes, searches
+from lookalike.cli import analysis, categories, duplicates, indexes, searches, wildcards
 from lookalike.cli.output import note
 from lookalike.errors import LookalikeError, UsageError, explaining_os_errors
+from lookalike.system import WINDOWS
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 COMMANDS = (
@@ -52,7 +54,9 @@ class Commands(click.Group):
         if not sys.stdout:
             raise LookalikeError("The output is closed.")
         try:
-            super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+                super().invoke(ctx)
             sys.stdout.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
@@ -70,3 +74,7 @@ def app() -> None:
     Every command takes a FOLDER of images, or a subfolder of an indexed one. Wherever an IMAGE
     goes, IMAGE@X,Y,W,H names a region of it.
     """
+
+
+if WINDOWS:
+    wildcards.expand_in(COMMANDS)

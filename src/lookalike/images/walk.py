@@ -5,15 +5,17 @@ A glob fits a name or a path under a root; one that starts with ``/`` fits only 
 
 import glob
 import os
+import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from itertools import accumulate
 from pathlib import Path
 
 from lookalike.images.files import PREVIEWS, Stamp, is_in_cloud, is_skipped, may_be_image, suffix
-from lookalike.system import canonical, volume_of
+from lookalike.system import WINDOWS, canonical, volume_of
 
 
 @dataclass
@@ -21,7 +23,7 @@ class Walk:
     """One pass over ``root``. Paths are relative to it, with ``/``; a folder's ends in ``/``.
 
     Links to files are followed. A link to a folder is followed once, and only if it leads out of
-    the root, so that no loop forms and no file is listed twice.
+    the root, so that no loop forms and no file is listed twice. A junction counts as a link.
     """
 
     root: Path
@@ -32,6 +34,8 @@ class Walk:
     """Folders that could not be listed, links that lead nowhere, and files in the cloud."""
     skipped: Counter[str] = field(default_factory=Counter, init=False)
     """How many files of each suffix were taken for something else than images."""
+    listed: list[str] = field(default_factory=list, init=False)
+    """The real paths of the folders that could be listed."""
 
     def files(self, start: str = "") -> Iterator[tuple[str, Stamp, str]]:
         """Each file's path, stamp and volume."""
@@ -49,6 +53,7 @@ class Walk:
             except OSError:
                 self.unreachable.append(folder)
                 continue
+            self.listed.append(real)
             for entry in entries:
                 path = folder + entry.name
                 if entry.name.startswith(".") and entry.name.endswith(".icloud"):
@@ -56,6 +61,8 @@ class Walk:
                 if is_skipped(entry.name) or (self.exclude and matches(self.exclude, path)):
                     continue
                 try:
+                    if WINDOWS and _is_hidden(entry.stat(follow_symlinks=False)):
+                        continue
                     if entry.is_file():
                         if not may_be_image(entry.name):
                             self.skipped[suffix(entry.name)] += 1
@@ -63,7 +70,7 @@ class Walk:
                             self.unreachable.append(path)
                         else:
                             yield path, Stamp.of(status), volume
-                    elif entry.is_symlink():
+                    elif is_link(entry):
                         pending += self._follow(entry.path, path)
                     elif entry.is_dir():
                         pending.append((path + "/", entry.path))
@@ -82,8 +89,35 @@ class Walk:
         return []
 
 
+def is_passed_over(folder: Path, names: Sequence[str]) -> bool:
+    """Whether a walk of the folder would skip one of these names, each inside the one before."""
+    for name in names if WINDOWS else ():
+        with suppress(OSError):
+            if _is_hidden(os.lstat(folder := folder / name)):
+                return True
+    return any(map(is_skipped, names))
+
+
+def _is_hidden(status: os.stat_result) -> bool:
+    """By its attributes on Windows, where any folder with its own icon may be marked system."""
+    system = 0 if stat.S_ISDIR(status.st_mode) else stat.FILE_ATTRIBUTE_SYSTEM
+    return bool(getattr(status, "st_file_attributes", 0) & (stat.FILE_ATTRIBUTE_HIDDEN | system))
+
+
+def is_link(entry: os.DirEntry[str]) -> bool:
+    """Junctions count too. OneDrive's folders are reparse points as well, but lead nowhere else."""
+    if not WINDOWS or entry.is_symlink():
+        return entry.is_symlink()
+    attributes = getattr(entry.stat(follow_symlinks=False), "st_file_attributes", 0)
+    is_reparse_point = bool(attributes & stat.FILE_ATTRIBUTE_REPARSE_POINT)
+    return is_reparse_point and os.path.realpath(entry.path) != os.path.join(
+        os.path.realpath(os.path.dirname(entry.path)), entry.name
+    )
+
+
 def as_glob(typed: str, roots: Sequence[Path]) -> str:
     """Restate a path that leads into a root, as a shell would complete it, from that root."""
+    typed = typed.replace(os.sep, "/")
     path = os.path.expanduser(typed)
     exists = os.path.exists(path)
     if os.path.dirname(path.rstrip("/")) and (exists or os.path.isabs(path)):

@@ -1,11 +1,13 @@
 """Moving spares away, to a folder or to the system's trash, and putting them back."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from lookalike import system
 from lookalike.errors import LookalikeError, UnreadableImageError, UsageError
 from lookalike.images.files import Stamp, printable
 from lookalike.matching import moving
@@ -21,6 +23,8 @@ from lookalike.store.labels import LabelStore
 from lookalike.system import PathLike, canonical
 from lookalike.vectors.corpus import Corpus
 
+DRIVE_FIXED = 3
+
 
 class Refusal(Exception):
     """Why one file stays where it is."""
@@ -33,8 +37,12 @@ def dedupe(
     keep: Iterable[PathLike],
     action: Action,
     progress: OnProgress,
+    only: Iterable[SpareFile] | None = None,
 ) -> SpareFiles:
-    """``folders`` are the one that was named, and then the collection's roots."""
+    """``folders`` are the one that was named, and then the collection's roots.
+
+    ``only`` is a plan that the user has confirmed. No other file is moved, nor for another keeper.
+    """
     handover = Handover(labels, corpus)
     if action.undo is not None:
         return _undo(canonical(action.undo), folders, handover, progress)
@@ -45,6 +53,8 @@ def dedupe(
     spares = find_duplicates([corpus], [labels], request, progress).spares
     guards = Guards(folders[1:], {link for spare in spares for link in spare.links})
     free, done = [], SpareFiles()
+    if only is not None:
+        spares, done.left = _confirmed(spares, only)
     for spare in spares:
         reason = spare.doubt or guards.objection(spare.file, spare.keeper.first)
         if reason := reason or handover.objection(spare):
@@ -66,6 +76,15 @@ def dedupe(
             done.append(_row(spare))
             handover.forget(spare)
     return done
+
+
+def _confirmed(spares: list[Spare], plan: Iterable[SpareFile]) -> tuple[list[Spare], list[Failure]]:
+    """The spares that the plan names with their keepers, and the plan's files that are none now."""
+    found = {(spare.file.entry.path, spare.keeper.first.entry.path): spare for spare in spares}
+    pairs = dict.fromkeys((row.path, row.keeper) for row in plan)
+    reason = "it is no longer a spare of that keeper"
+    outdated = [Failure(path, reason) for path, keeper in pairs if (path, keeper) not in found]
+    return [spare for pair, spare in found.items() if pair in pairs], outdated
 
 
 def _check(spare: Spare, digest_at: Callable[[Path, Stamp], bytes]) -> None:
@@ -116,7 +135,18 @@ def _into_folder(folder: Path, roots: list[Path], handover: Handover) -> Callabl
 def _into_trash(spare: Spare) -> None:
     from send2trash import send2trash
 
-    send2trash(spare.file.entry.path)
+    if not _has_trash(path := spare.file.entry.path):
+        raise Refusal("its drive has no Recycle Bin, so it would be deleted; use --move-to")
+    send2trash(path)
+
+
+def _has_trash(path: Path) -> bool:
+    """On a network share, a stick or a card, Windows deletes what it is told to recycle."""
+    if sys.platform == "win32":
+        from ctypes import windll
+
+        return windll.kernel32.GetDriveTypeW(path.resolve().anchor) == DRIVE_FIXED
+    return True
 
 
 def _undo(folder: Path, roots: list[Path], handover: Handover, progress: OnProgress) -> SpareFiles:
@@ -128,7 +158,7 @@ def _undo(folder: Path, roots: list[Path], handover: Handover, progress: OnProgr
         try:
             if not manifest.holds(held):
                 raise Refusal("the manifest places it outside its folder")
-            moving.scratch_for(held).unlink(missing_ok=True)
+            system.remove(moving.scratch_for(held))
             if held.is_file():
                 _put_back(held, move.path, roots)
                 done.append(SpareFile(move.path, move.keeper, move.path.stat().st_size))
@@ -146,13 +176,13 @@ def _put_back(held: Path, path: Path, roots: Sequence[Path]) -> None:
     if ".." in path.parts or not any(root.is_dir() for root in _holding(roots, path)):
         raise Refusal(f"{printable(path)} is not in a folder of this collection that is online")
     if moving.are_twins(held, path):
-        held.unlink()
+        system.remove(held)
     elif os.path.lexists(path):
         raise Refusal(f"another file has taken its place at {printable(path)}")
     else:
         moving.move(held, path)
     with suppress(OSError):
-        moving.scratch_for(path).unlink()
+        system.remove(moving.scratch_for(path))
 
 
 def _holding(roots: Sequence[Path], path: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from lookalike.errors import UsageError
 from lookalike.images.files import Stamp, digest_of, open_file
+from lookalike.system import WINDOWS, remove, retry_if_in_use
 
 MANIFEST = "lookalike-manifest.jsonl"
 
@@ -36,6 +37,8 @@ def move(source: Path, target: Path) -> None:
 
 def _rename(source: Path, target: Path) -> None:
     """A new link cannot replace a file, as a rename can. But not every file system has links."""
+    if WINDOWS:  # There a rename replaces nothing.
+        return retry_if_in_use(lambda: os.rename(source, target))
     try:
         os.link(source, target)
     except OSError:
@@ -49,7 +52,7 @@ def _rename(source: Path, target: Path) -> None:
 def _move_across_disks(source: Path, target: Path) -> None:
     scratch, stamp = scratch_for(target), Stamp.of(source.stat())
     try:
-        scratch.unlink(missing_ok=True)
+        remove(scratch)
         with source.open("rb") as old, scratch.open("xb") as new:
             with suppress(OSError):  # A private file is private from its first byte.
                 shutil.copymode(source, scratch)
@@ -63,7 +66,7 @@ def _move_across_disks(source: Path, target: Path) -> None:
         _rename(scratch, target)
     finally:
         with suppress(OSError):
-            scratch.unlink()
+            remove(scratch)
     _let_go(source, target)
 
 
@@ -71,10 +74,10 @@ def _let_go(source: Path, target: Path) -> None:
     """Remove the old name once the new one is on the disk, or else take the new one back."""
     _flush_folder(target.parent)
     try:
-        source.unlink()
+        remove(source)
     except OSError:
         if source.exists():
-            target.unlink()
+            remove(target)
             raise
 
 
@@ -131,9 +134,9 @@ class Manifest:
         for move in self.moves()[-1:] if self.path.is_file() else []:
             held = self.folder / move.moved_to
             if self.holds(held):
-                scratch_for(held).unlink(missing_ok=True)
+                remove(scratch_for(held))
                 if are_twins(held, move.path):
-                    held.unlink()
+                    remove(held)
 
     def holds(self, path: Path) -> bool:
         return path.parent.resolve().is_relative_to(self.folder)

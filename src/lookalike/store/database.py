@@ -18,7 +18,7 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.errors import DamagedError, LookalikeError
-from lookalike.system import lock, make_folder, make_private
+from lookalike.system import is_writable, lock, make_folder, make_private, remove
 
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
 BUSY_SECONDS = 60
@@ -113,7 +113,7 @@ class Database:
             connection.close()
             self._session.connection = None
         for ending in "", "-wal", "-shm", "-journal":
-            Path(f"{self.path}{ending}").unlink(missing_ok=True)
+            remove(Path(f"{self.path}{ending}"))
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -137,7 +137,7 @@ class Database:
         path, options = Path(self._scratch.name, "copy") if self._scratch else self.path, ""
         if not os.path.isdir(path.parent):
             make_folder(path.parent)
-        if not os.access(path.parent, os.W_OK):  # SQLite cannot create a log's index there.
+        if not is_writable(path.parent):  # SQLite cannot create a log's index there.
             options = "?mode=ro" if os.path.exists(f"{path}-wal") else "?immutable=1"
         connection = self._session.connection = sqlite3.connect(
             path.as_uri() + options, BUSY_SECONDS, isolation_level=None, uri=True

@@ -24,7 +24,16 @@ from lookalike.store.catalog import Catalog
 from lookalike.store.filter import Filter
 from lookalike.store.labels import LabelStore
 from lookalike.store.settings import Root, Scope, Settings
-from lookalike.system import PathLike, canonical, indexes_folder, lock, make_private, replacing
+from lookalike.system import (
+    PathLike,
+    canonical,
+    indexes_folder,
+    is_writable,
+    lock,
+    make_private,
+    replacing,
+    retry_if_in_use,
+)
 
 T = TypeVar("T")
 ROOTS = "roots.json"
@@ -45,12 +54,12 @@ class Index:
 
     @property
     def is_read_only(self) -> bool:
-        return os.path.isdir(self.folder) and not os.access(self.folder, os.W_OK)
+        return os.path.isdir(self.folder) and not is_writable(self.folder)
 
     def saved(self) -> Settings:
         """What `ROOTS` says. In format 1 it lists paths alone, whose roots get the id 0."""
         with suppress(OSError, ValueError, KeyError, TypeError):
-            if (text := (self.folder / ROOTS).read_bytes()).startswith(b"["):
+            if (text := retry_if_in_use((self.folder / ROOTS).read_bytes)).startswith(b"["):
                 return Settings(roots=tuple(Root(0, Path(path)) for path in json.loads(text)))
             return Settings.from_json(text)
         return Settings()

@@ -10,8 +10,9 @@ from pathlib import Path
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.store.index import ROOTS, Index, Location
 from lookalike.store.settings import Settings
-from lookalike.system import canonical
+from lookalike.system import canonical, remove
 
+LOCKS = "added.lock", "migration.lock", "update.lock"
 COPY_DESCRIPTIONS = """
     INSERT OR IGNORE INTO contents
     SELECT NULL, hash, size, readers, frames, taken, camera, instance FROM other.contents;
@@ -70,12 +71,12 @@ def commit(location: Location, settings: Settings) -> Settings:
         for other in others:
             other.catalog.thumbnails.delete()
             other.catalog.database.delete()
-            (other.folder / ROOTS).unlink()
+            remove(other.folder / ROOTS)
     for other in others:
         other.labels.database.delete()
         shutil.rmtree(other.derived, ignore_errors=True)
         with suppress(OSError):  # The folder stays if it has backups, or a file of the user's.
-            for name in "categories.json", "categories.npz", "migration.lock", "update.lock":
+            for name in "categories.json", "categories.npz", *LOCKS:
                 (other.folder / name).unlink(missing_ok=True)
             other.folder.rmdir()
     return settings

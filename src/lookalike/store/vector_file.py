@@ -6,6 +6,7 @@ collection at one state of the catalog, and where their records lie.
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -20,7 +21,7 @@ from lookalike.descriptors.features import Features
 from lookalike.errors import writing_to
 from lookalike.store.filter import EVERYTHING
 from lookalike.store.index import Index
-from lookalike.system import lock, make_folder, replacing
+from lookalike.system import WINDOWS, lock, make_folder, replacing
 
 BATCH = 4096
 # The file is written again once it has this many records more than twice those in use.
@@ -62,17 +63,26 @@ class VectorFile:
             ):
                 snapshot = self._refresh()
         self.snapshot, self.folder, self.is_damaged = snapshot, self._folder(snapshot), False
-        shape = snapshot.counters[1], self._layout.itemsize
-        self._bytes = np.asarray(np.memmap(self.folder / "vectors.bin", np.uint8, "r", shape=shape))
+        # Windows cannot delete a file that is mapped, so there each read maps it anew.
+        self._bytes = None if WINDOWS else self._map()
 
     def read(self, views: Array) -> Features:
         """If a record fails its checksum, the catalog answers, and the file is made again later."""
-        records = self._bytes[self.snapshot.record[views]].view(self._layout)[:, 0]
+        try:
+            mapped = self._map() if self._bytes is None else self._bytes
+        except (OSError, ValueError):  # Another process has since written the file afresh.
+            records, self.is_damaged = self._records(views)[0], True
+        else:
+            records = mapped[self.snapshot.record[views]].view(self._layout)[:, 0]
         if (records["checksum"] != _checksums(records, views)).any():
             records, self.is_damaged = self._records(views)[0], True
             with suppress(OSError):
                 (self._derived / f"{self._name}.npz").unlink()
         return Features({each.id: records[each.id] for each in self._descriptors})
+
+    def _map(self) -> Array:
+        shape = self.snapshot.counters[1], self._layout.itemsize
+        return np.asarray(np.memmap(self.folder / "vectors.bin", np.uint8, "r", shape=shape))
 
     def _folder(self, snapshot: Snapshot) -> Path:
         return self._derived / f"{self._name}+{snapshot.counters[2]}"
@@ -99,11 +109,18 @@ class VectorFile:
             snapshot = self._extended(self._empty())
         with replacing(self._derived / f"{self._name}.npz") as scratch:
             np.savez(scratch, **vars(snapshot))
+        self._remove({*self._derived.glob(f"{self._name}+*")} - {self._folder(snapshot)})
         return snapshot
 
+    @staticmethod
+    def _remove(paths: Iterable[Path]) -> None:
+        """What another process has open on Windows is left for a later refresh."""
+        for path in paths:
+            with suppress(OSError):
+                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+
     def _empty(self) -> Snapshot:
-        for path in self._derived.glob("*+*"):  # Those of other settings, too.
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+        self._remove(self._derived.glob("*+*"))  # Those of other settings, too.
         none = np.zeros(1, np.int32)
         snapshot = Snapshot(
             np.array([0, 1, int.from_bytes(os.urandom(4))]), none, none, none, none, none

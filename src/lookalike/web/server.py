@@ -1,17 +1,13 @@
-"""Listening on a port, and opening the page in the user's browser."""
+"""Listening on a port until the user stops it."""
 
-import html
 import secrets
 import signal
 import socket
 import threading
 import time
-import webbrowser
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import uvicorn
 from threadpoolctl import threadpool_limits
@@ -19,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError
 from lookalike.web.app import create_app
+from lookalike.web.browser import opening
 from lookalike.web.guard import is_loopback
 from lookalike.web.served import Served
 
@@ -51,16 +48,14 @@ def serve(
     with (
         suppress(KeyboardInterrupt),
         running(collection, host=host, port=port, update=update) as address,
-        TemporaryDirectory(prefix="lookalike-") as private,
     ):
         announce(f"Lookalike is at {address.page}")
         if not is_loopback(host):
             announce("Other machines can reach it, and the connection is not encrypted.")
         announce("Press Ctrl-C to stop.")
-        if browser:
-            _open_in_browser(address, Path(private))
-        while True:
-            time.sleep(60)
+        with opening(address.page) if browser else nullcontext():
+            while True:
+                time.sleep(60)
 
 
 @contextmanager
@@ -117,10 +112,3 @@ def _origin(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _open_in_browser(address: Address, private: Path) -> None:
-    """By way of a file that only this user can read, since anyone can read a command line."""
-    signpost = private / "open.html"
-    signpost.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(address.page)}">')
-    threading.Thread(target=webbrowser.open, args=[signpost.as_uri()], daemon=True).start()
