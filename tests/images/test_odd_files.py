@@ -168,11 +168,11 @@ def test_downloads_are_indexed_caches_are_not_and_the_rest_is_counted(lookalike,
         "Catalog Previews.lrdata/0/1.jpg",
         "Session/CaptureOne/Cache/1.jpg",
     }
-    for name in {*wanted, *caches, "a.jpg.json", "b.jpg.json", "clip.mp4"}:
+    for name in {*wanted, *caches, "a.jpg.json", "b.jpg.json", "clip.wav"}:
         (folder / "new" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / "cat.jpg", folder / "new" / name)
     done = lookalike("index", folder / "new", "--model", "none")
-    assert "2 .json, 1 .mp4" in done.stderr
+    assert "2 .json, 1 .wav" in done.stderr
     assert {entry.path for entry in Collection(folder / "new").entries()} == {
         folder / "new" / n for n in wanted
     }

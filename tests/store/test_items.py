@@ -51,7 +51,7 @@ def test_a_damaged_page_is_named_and_costs_no_earlier_one(scans, folder):
     os.truncate(folder / "scan.tif", (folder / "scan.tif").stat().st_size - 5000)
     for _ in range(2):
         (failure,) = scans.update().failed
-        assert ("page 3" in failure.reason, scans.status().images) == (True, 5)
+        assert ("up to frame 1" in failure.reason, scans.status().images) == (True, 5)
 
 
 def test_adding_a_descriptor_computes_that_one_alone(folder):
