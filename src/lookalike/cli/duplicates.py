@@ -1,6 +1,5 @@
 """The commands that list duplicates and move the spares away."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from lookalike.errors import LookalikeError
 from lookalike.images.files import printable
 from lookalike.matching.requests import KINDS, Action
 from lookalike.results import Group, Row, SpareFile
+from lookalike.system import command_line
 
 keep = option(
     "--keep",
@@ -93,6 +93,6 @@ def _summary(action: Action, folder: Path, files: int, size: int) -> str:
     if action.trash:
         return f"Moved {count(files, 'spare')} to the trash. Emptying it frees {space}."
     if action.move_to:
-        undo = printable(shlex.join(["dedupe", str(folder), "--undo", str(action.move_to)]))
+        undo = printable(command_line(["dedupe", str(folder), "--undo", str(action.move_to)]))
         return f"Moved {count(files, 'spare')} of {space}. To put them back: lookalike {undo}"
     return f"Moving {count(files, 'spare')} would free {space}. Add --move-to DIR or --trash."

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from lookalike.images.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from lookalike.images.walk import is_link
 from lookalike.matching.keepers import File
 
 
@@ -57,7 +58,7 @@ class Guards:
         while pending:
             with suppress(OSError), os.scandir(pending.pop()) as listing:
                 for entry in listing:
-                    if entry.is_symlink():
+                    if is_link(entry):
                         links.append(Path(entry.path))
                     elif entry.is_dir():
                         pending.append(Path(entry.path))
