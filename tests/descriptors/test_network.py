@@ -8,7 +8,7 @@ import pytest
 from lookalike.arrays import unit
 from lookalike.descriptors.models import weights
 from lookalike.descriptors.models.builtin import MODELS, WEIGHTS
-from lookalike.descriptors.models.runtime import open_model
+from lookalike.descriptors.models.runtime import IMAGE, open_model
 from lookalike.images.decode import decode
 from tests.descriptors.record_reference import REFERENCE, WORDS, pattern
 
@@ -56,7 +56,7 @@ def test_words_agree_with_transformers(tmp_path):
     assert np.isfinite(exact.embed_text("many words " * 500)).all()
 
 
-@pytest.mark.parametrize("name", ["image.onnx", "image.data"])
+@pytest.mark.parametrize("name", [f"{IMAGE}.onnx", f"{IMAGE}.data"])
 def test_a_half_written_cache_is_built_again(lookalike, folder, tmp_path, name):
     cached = tmp_path / "cache" / "models" / MODELS["dinov2-small"].version
     weights.build(MODELS["dinov2-small"], cached)

@@ -12,7 +12,9 @@ from onnx import TensorProto
 from lookalike.arrays import Array
 from lookalike.descriptors.features import GRID, LEAVES
 from lookalike.descriptors.models.builtin import Checkpoint
-from lookalike.descriptors.models.graph import Graph, Linear, quantize
+from lookalike.descriptors.models.graph import CONTRIB, Graph, Linear, quantize
+from lookalike.descriptors.models.merging import Tokens
+from lookalike.descriptors.models.runtime import IMAGE, TEXT
 from lookalike.descriptors.shape import averaging_matrix
 
 DEPTH = 12
@@ -21,23 +23,32 @@ DEPTH = 12
 def dinov2_image(graph: Graph, model: Checkpoint) -> bytes:
     mean, deviation = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
     x = graph.embed_patches("input", "embeddings.patch_embeddings.projection", mean, deviation)
-    x = graph.node("Concat", graph.tensor("embeddings.cls_token"), x, axis=1)
     positions = graph.tensor("embeddings.position_embeddings")[0]
-    x = graph.node("Add", x, np.vstack([positions[:1], _fit_positions(positions[1:], model)]))
+    first = positions[:1] + graph.tensor("embeddings.cls_token")[0]
+    x = graph.node("Pad", x, np.array([0, 1, 0, 0, 0, 0]))  # Room for the class token.
+    x = graph.center(graph.node("Add", x, np.vstack([first, _fit_positions(positions[1:], model)])))
     pooling = np.pad(_leaf_pooling(model), ((1, 0), (1, 0)))
     pooling[0, 0] = 1  # The class token passes through.
+    tokens, merges = (
+        Tokens(graph, model.side // model.patch, pooling),
+        dict(getattr(model, "merges", ())),
+    )
     for depth in range(DEPTH):
         at = f"encoder.layer.{depth}"
         qkv = [graph.layer(f"{at}.attention.attention.{n}") for n in ("query", "key", "value")]
         out = graph.layer(f"{at}.attention.output.dense")
         out = out.scaled(graph.tensor(f"{at}.layer_scale1.lambda1"))
-        x = graph.attention_block(x, f"{at}.norm1", qkv, out)
+        x, weights = graph.attention_block(x, f"{at}.norm1", qkv, out, tokens.sizes)
+        if depth in merges:
+            x = tokens.merge(x, merges[depth], graph.tensor(f"{at}.norm2.weight"), weights)
         if depth == DEPTH - 1 and model.pools_early:
-            x = graph.node("MatMul", pooling, x)
-        down = graph.layer(f"{at}.mlp.fc2").scaled(graph.tensor(f"{at}.layer_scale2.lambda1"))
-        x = graph.mlp_block(x, f"{at}.norm2", graph.layer(f"{at}.mlp.fc1"), "Gelu", down)
+            x = graph.node("MatMul", tokens.pooling, x)
+        up, down = graph.layer(f"{at}.mlp.fc1"), graph.layer(f"{at}.mlp.fc2")
+        down = down.scaled(graph.tensor(f"{at}.layer_scale2.lambda1"))
+        x = graph.mlp_block(x, f"{at}.norm2", up, "Gelu", down, by_token=False)
     x = graph.norm(x, "layernorm")
-    return _image_graph(graph, model, x if model.pools_early else graph.node("MatMul", pooling, x))
+    x = x if model.pools_early else graph.node("MatMul", tokens.pooling, x)
+    return _image_graph(graph, model, x)
 
 
 def siglip_image(graph: Graph, model: Checkpoint) -> bytes:
@@ -53,9 +64,11 @@ def siglip_image(graph: Graph, model: Checkpoint) -> bytes:
     )
     probe = graph.tensor(f"{at}.probe") @ weights[0].T + biases[0]
     key, value = (graph.linear(x, Linear(at, weights[n].T, biases[n])) for n in (1, 2))
-    pooled = graph.attend(probe, key, value, model.width)
+    pooled, _ = graph.attend(probe, key, value, model.width)
     pooled = graph.linear(pooled, graph.layer(f"{at}.attention.out_proj"))
-    embedding = _siglip_mlp(graph, pooled, at, "layernorm")
+    hidden = graph.linear(graph.norm(pooled, f"{at}.layernorm"), graph.layer(f"{at}.mlp.fc1"))
+    hidden = graph.node("FastGelu", hidden, domain=CONTRIB)
+    embedding = graph.node("Add", pooled, graph.linear(hidden, graph.layer(f"{at}.mlp.fc2")))
     leaves = graph.node("MatMul", _leaf_pooling(model), x)
     return _image_graph(graph, model, graph.node("Concat", embedding, leaves, axis=1))
 
@@ -70,22 +83,19 @@ def siglip_text(graph: Graph, model: Checkpoint) -> bytes:
     x = graph.linear(
         graph.norm(last, "text_model.final_layer_norm"), graph.layer("text_model.head")
     )
-    return graph.serialize(TensorProto.INT64, [1, len(positions)], x)
+    return graph.serialize(TensorProto.INT64, [len(positions)], x)
 
 
 def _siglip_encoder(graph: Graph, x: str, tower: str) -> str:
+    x = graph.center(x)
     for depth in range(DEPTH):
         at = f"{tower}.encoder.layers.{depth}"
         qkv = [graph.layer(f"{at}.self_attn.{n}_proj") for n in "qkv"]
         out = graph.layer(f"{at}.self_attn.out_proj")
-        x = graph.attention_block(x, f"{at}.layer_norm1", qkv, out)
-        x = _siglip_mlp(graph, x, at, "layer_norm2")
+        x, _ = graph.attention_block(x, f"{at}.layer_norm1", qkv, out)
+        up, down = graph.layer(f"{at}.mlp.fc1"), graph.layer(f"{at}.mlp.fc2")
+        x = graph.mlp_block(x, f"{at}.layer_norm2", up, "FastGelu", down, by_token=True)
     return x
-
-
-def _siglip_mlp(graph: Graph, x: str, at: str, norm: str) -> str:
-    up, down = graph.layer(f"{at}.mlp.fc1"), graph.layer(f"{at}.mlp.fc2")
-    return graph.mlp_block(x, f"{at}.{norm}", up, "FastGelu", down)
 
 
 def _fit_positions(positions: Array, model: Checkpoint) -> Array:
@@ -101,11 +111,11 @@ def _leaf_pooling(model: Checkpoint) -> Array:
 
 
 def _image_graph(graph: Graph, model: Checkpoint, output: str) -> bytes:
-    shape = [1, (model.side // model.patch) ** 2, 3 * model.patch**2]
+    shape = [(model.side // model.patch) ** 2, 3 * model.patch**2]
     return graph.serialize(TensorProto.UINT8, shape, output)
 
 
 TOWERS: dict[str, dict[str, Callable[[Graph, Checkpoint], bytes]]] = {
-    "dinov2": {"image": dinov2_image},
-    "siglip": {"image": siglip_image, "text": siglip_text},
+    "dinov2": {IMAGE: dinov2_image},
+    "siglip": {IMAGE: siglip_image, TEXT: siglip_text},
 }

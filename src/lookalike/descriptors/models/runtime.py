@@ -15,6 +15,8 @@ from lookalike.images.picture import resize
 from lookalike.system import cache_folder, lock
 
 T = TypeVar("T")
+IMAGE, TEXT = "image-2", "text-2"
+"""The graphs' names in the cache. New names bring a faster graph to those who have an older one."""
 
 
 class OnnxModel:
@@ -33,7 +35,7 @@ class OnnxModel:
 
     @cached_property
     def _image_tower(self) -> Any:
-        return self._load("image.onnx", _open_session)
+        return self._load(f"{IMAGE}.onnx", _open_session)
 
     def _load(self, name: str, load: Callable[[Path], T]) -> T:
         """If the file is missing or damaged, one process builds the folder for all."""
@@ -62,7 +64,7 @@ class OnnxTextModel(OnnxModel):
 
     @cached_property
     def _text_tower(self) -> tuple[Any, Any]:
-        return self._load("text.onnx", _open_session), self._load(TOKENIZER, _open_tokenizer)
+        return self._load(f"{TEXT}.onnx", _open_session), self._load(TOKENIZER, _open_tokenizer)
 
 
 @cache
