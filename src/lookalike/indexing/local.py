@@ -14,18 +14,17 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
-from lookalike.images.files import Stamp
+from lookalike.images.files import VIDEO_SUFFIXES, Stamp, suffix
 from lookalike.store.tasks import NEVER, Outcome, Task
 
 # Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
 # and little enough that all of them finish together.
 AHEAD_SECONDS, LEAST_AHEAD, MOST_AHEAD = 0.1, 2, 128
-# A file that takes longer than this is given up. Tiling a large scan may take much longer.
-PATIENCE_SECONDS, TILING_PATIENCE_SECONDS = 300, 3600
+# A file that takes longer than this is given up. A film, or a large scan's tiles, may take more.
+PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 300, 3600
 ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # glibc would hand each image's buffers back to the system and fault them in again.
@@ -61,6 +60,8 @@ class Worker:
     @property
     def room(self) -> int:
         """How many tasks it should be sent now. They go in batches, which costs fewer wake-ups."""
+        if self.tasks and _is_video(self.tasks[-1]):  # Nothing waits behind a video.
+            return 0
         ahead = int(min(MOST_AHEAD, max(LEAST_AHEAD, AHEAD_SECONDS / self._pace)))
         return ahead - len(self.tasks) if len(self.tasks) <= ahead * 3 // 4 else 0
 
@@ -80,7 +81,8 @@ class Worker:
 
     def check_time(self) -> None:
         if self.tasks and self.busy_since:
-            limit = TILING_PATIENCE_SECONDS if self.tasks[0].tile else PATIENCE_SECONDS
+            is_long = self.tasks[0].tile or _is_video(self.tasks[0])
+            limit = LONG_PATIENCE_SECONDS if is_long else PATIENCE_SECONDS
             if time.monotonic() - self.busy_since > limit:
                 self.timed_out = True
                 self.process.kill()
@@ -136,8 +138,14 @@ class LocalExecutor:
 
     def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
         def take(count: int) -> list[Task]:
-            tasks = [again.popleft() for _ in range(min(count, len(again)))]
-            return tasks + list(islice(waiting, count - len(tasks)))
+            tasks: list[Task] = []
+            while len(tasks) < count and (
+                task := again.popleft() if again else next(waiting, None)
+            ):
+                tasks.append(task)
+                if _is_video(task):
+                    break
+            return tasks
 
         for worker in self._workers:
             worker.check_time()
@@ -170,6 +178,10 @@ class LocalExecutor:
             return None
         again.remove(culprit)
         return _timed_out(culprit) if worker.timed_out else crashed(culprit)
+
+
+def _is_video(task: Task) -> bool:
+    return suffix(task.path) in VIDEO_SUFFIXES
 
 
 def crashed(task: Task) -> Outcome:
