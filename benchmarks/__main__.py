@@ -14,6 +14,7 @@ NAMES = (
     "feedback",
     "locate",
     "duplicates",
+    "videos",
     "regions",
     "models",
     "scale",

@@ -31,7 +31,7 @@ def worth_decoding(packets: Iterator[Any], unseen: float, interval: float) -> It
         waiting.append(packet)
         if packet.is_keyframe:
             continue
-        is_cut = len(sizes) >= 3 and packet.size > CUT_RATIO * heapq.nlargest(3, sizes)[-1]
+        is_cut = len(sizes) >= 3 and packet.size > CUT_RATIO * sorted(sizes)[-3]
         sizes.append(packet.size)
         is_needed = is_cut or packet.is_discard or len(waiting) > MOST_WAITING
         while waiting and (is_needed or packet.pts - waiting[0].pts >= unseen):

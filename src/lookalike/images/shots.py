@@ -36,7 +36,7 @@ def distinct(stills: Iterator[Still], count: int) -> Iterator[Still]:
         return
     previous = _cells(first)
     yield first
-    kept, kept_time, chosen, step = deque([previous], REMEMBERED), first.time or 0, 1, 0.0
+    kept, kept_time, chosen, step = deque([previous], REMEMBERED), first.time or 0, 1, 1.0
     for still in stills:
         cells = _cells(still)
         if still.time is None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -84,6 +85,8 @@ class Video:
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", threads
         self._origin = (self.container.start_time or 0) / av.time_base
         self._tick = float(self.stream.time_base)
+        # One for each area, since setting one up costs more than using it.
+        self._scalers = defaultdict[int | None, Any](av.video.reformatter.VideoReformatter)
 
     def __enter__(self) -> Self:
         return self
@@ -231,8 +234,23 @@ class Video:
         return max(0, round(stamp * self._tick - self._origin, 3))
 
     def _still(self, frame: Any, number: int) -> Still:
-        shape = float(self.stream.sample_aspect_ratio or 1)
-        return Still(number, partial(_picture, frame, shape), self._time(frame.pts))
+        return Still(number, partial(self._picture, frame), self._time(frame.pts))
+
+    def _picture(self, frame: Any, area: int | None) -> Picture:
+        pixel_shape = float(self.stream.sample_aspect_ratio or 1)
+        size = max(1, round(frame.width * pixel_shape)), frame.height
+        check_size(*size)
+        reduced = fitted_size(*size, area) if area else size
+        scaled = self._scalers[area].reformat(
+            frame, *reduced, "rgb24", interpolation="AREA", threads=1
+        )
+        pixels = scaled.to_ndarray()
+        if codes := ColorCodes.unless_srgb(frame.color_primaries, frame.color_trc):
+            pixels = codes.to_srgb(pixels)
+        if matrix := frame.side_data.get("DISPLAYMATRIX"):
+            pixels, is_turned = _displayed(pixels, np.frombuffer(matrix, np.int32))
+            size = size[::-1] if is_turned else size
+        return Picture(np.ascontiguousarray(pixels), *size)
 
 
 def _interval(still: Still) -> float:
@@ -243,19 +261,6 @@ def _stated_duration(stream: Any) -> float:
     """From Matroska's tag, such as ``00:01:30.5``."""
     parts = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
     return float(np.dot([3600, 60, 1], [*map(float, parts.groups())])) if parts else 0
-
-
-def _picture(frame: Any, pixel_shape: float, area: int | None) -> Picture:
-    size = max(1, round(frame.width * pixel_shape)), frame.height
-    check_size(*size)
-    reduced = fitted_size(*size, area) if area else size
-    pixels = frame.reformat(*reduced, "rgb24", interpolation="AREA", threads=1).to_ndarray()
-    if codes := ColorCodes.unless_srgb(frame.color_primaries, frame.color_trc):
-        pixels = codes.to_srgb(pixels)
-    if matrix := frame.side_data.get("DISPLAYMATRIX"):
-        pixels, is_turned = _displayed(pixels, np.frombuffer(matrix, np.int32))
-        size = size[::-1] if is_turned else size
-    return Picture(np.ascontiguousarray(pixels), *size)
 
 
 def _displayed(pixels: Array, matrix: Array) -> tuple[Array, bool]:

@@ -1,0 +1,159 @@
+"""Videos: indexing beside ffmpeg and rclip, locating stills, and telling copies from edits."""
+
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import av
+import cv2
+import numpy as np
+
+from benchmarks.footage import footage, real_clips
+from benchmarks.harness import (
+    LOOKALIKE,
+    Figure,
+    command,
+    generated,
+    images,
+    indexed,
+    peak_megabytes,
+    scratch,
+    seconds,
+)
+from benchmarks.peers import rclip
+from lookalike import Collection
+from lookalike.images.miniatures import to_jpeg
+
+ROUNDS, STILLS, NEAR_SECONDS = 3, 12, 2
+FFMPEG = ("ffmpeg", "-v", "error", "-nostdin")
+
+
+def peer_seconds(folder: Path) -> float:
+    with scratch() as work:
+        (frames := work / "frames").mkdir()
+        extracting = sum(
+            command(*FFMPEG, "-i", clip, "-vf", "fps=1", frames / f"{clip.stem}-%04d.jpg")
+            for clip in folder.iterdir()
+        )
+        return extracting + rclip(frames, work / "index", images("wang")[0])
+
+
+def own_seconds(folder: Path) -> float:
+    with scratch() as work:
+        return command(*LOOKALIKE, "index", folder, "--index", work)
+
+
+def speed() -> Iterator[Figure]:
+    for height in 720, 1080:
+        for name, folder in footage(height).items():
+            rounds = [(own_seconds(folder), peer_seconds(folder)) for _ in range(ROUNDS)]
+            own, peer = map(median, zip(*rounds, strict=True))
+            note = f"{own:.2f} s against {peer:.2f} s"
+            yield Figure(f"Indexing {height}p, {name}", peer / own, "×", at_least=3, note=note)
+
+
+def memory() -> Iterator[Figure]:
+    clip = footage(720)["phone"] / "0.mp4"
+    for repeats in 1, 20, 240:
+        with scratch() as work:
+            (work / "videos").mkdir()
+            looped = "-stream_loop", repeats - 1, "-i", clip, "-c", "copy"
+            command(*FFMPEG, *looped, work / "videos" / "a.mp4")
+            peak = peak_megabytes(*LOOKALIKE, "index", work / "videos", "--index", work / "index")
+            yield Figure(f"Memory for {repeats} times one clip", peak, "MB")
+
+
+def random_stills(clip: Path, random: np.random.Generator) -> Iterator[tuple[float, np.ndarray]]:
+    """Only where something moves: a still of a static stretch has no one time."""
+    with av.open(clip) as file:
+        small = [f.to_ndarray(width=96, height=54, format="gray") for f in file.decode(video=0)]
+        step = round(file.streams.video[0].average_rate * NEAR_SECONDS)
+    moving = [
+        number
+        for number, frame in enumerate(small)
+        if all(
+            cv2.absdiff(frame, other).max() > 20
+            for other in small[number + step :: 3] + small[: max(0, number - step) : 3]
+        )
+    ]
+    chosen = set(random.permutation(moving)[:STILLS].tolist())
+    with av.open(clip) as file:
+        for number, frame in enumerate(file.decode(video=0)):
+            if number in chosen:
+                yield frame.time, frame.to_ndarray(format="rgb24")
+
+
+def stills(seed: int = 0) -> Iterator[Figure]:
+    """Among wang's photos. Each still is a JPEG of the whole frame, and of its middle."""
+    random = np.random.default_rng(seed)
+    made = footage(720)["export"], footage(1080)["phone"]
+    for name, folders in ("real clips", [real_clips()]), ("pans", made):
+        collection, found, times = indexed("wang", *folders), Counter(), []
+        for clip in (path for folder in folders for path in sorted(folder.iterdir())):
+            for time, pixels in random_stills(clip, random):
+                rows, columns = (side // 8 for side in pixels.shape[:2])
+                for form, still in (
+                    ("whole", pixels),
+                    ("part", pixels[rows:-rows, columns:-columns]),
+                ):
+                    hits, query = [], to_jpeg(still, 80)
+                    times.append(seconds(lambda: hits.extend(collection.locate(query))))  # noqa: B023
+                    gaps = [abs(hit.time - time) for hit in hits if hit.path == clip]
+                    found[form] += bool(gaps and gaps[0] <= NEAR_SECONDS)
+        count = len(times) // 2
+        note = f"of {count}; the median takes {median(times):.2f} s"
+        yield Figure(f"Stills of {name}", found["whole"] / count, at_least=0.95, note=note)
+        yield Figure(f"Their middles, of {name}", found["part"] / count)
+
+
+ENCODINGS = {
+    "crf23": ("-crf", 23),
+    "crf28": ("-crf", 28),
+    "half": ("-vf", "scale=trunc(iw/4)*2:-2"),
+    "hevc": ("-c:v", "libx265", "-x265-params", "log-level=none"),
+    "mpeg4": ("-c:v", "mpeg4", "-q:v", 5),
+}
+CHANGES = {
+    "mark": ("-vf", "drawbox=iw*0.8:ih*0.85:iw/50:ih/50:yellow@0.6:fill"),
+    "moment": ("-vf", "drawbox=iw/2:ih/2:iw/20:ih/20:red:fill:enable='eq(n,40)'"),
+    "brighter": ("-vf", "lutyuv=y=val+14"),
+    "trimmed": ("-ss", 1),
+    "ended": ("-vf", "reverse,trim=start_frame=2,reverse,setpts=PTS-STARTPTS"),
+}
+
+
+def duplicates() -> Iterator[Figure]:
+    """Five seconds of each clip, beside one version of it at a time."""
+    clips = [*sorted(real_clips().iterdir()), footage(720)["phone"] / "1.mp4"]
+
+    def make(folder: Path) -> None:
+        for number, clip in enumerate(clips):
+            for name, options in (ENCODINGS | CHANGES).items():
+                (pair := folder / name / str(number)).mkdir(parents=True)
+                source = pair / "a.mp4"
+                command(*FFMPEG, "-i", clip, "-t", 5, "-c", "copy", source)
+                line = *FFMPEG, "-i", source, "-preset", "veryfast", *options, pair / "b.mp4"
+                subprocess.run([*map(str, line)], check=True)
+
+    root, kinds = generated("video-versions", make), {}
+    for pair in sorted(root.glob("*/*")):
+        with scratch() as work:
+            (collection := Collection(pair, index=work)).update()
+            kinds[pair] = next((group.kind for group in collection.duplicates()), "none")
+            assert all(spare.path.name == "b.mp4" for spare in collection.dedupe()), pair
+    same, changed = (
+        Counter(kind for pair, kind in kinds.items() if pair.parent.name in names)
+        for names in (ENCODINGS, CHANGES)
+    )
+    share = 1 - same["none"] / same.total()
+    yield Figure("Re-encodings found", share, at_least=0.95, note=str(dict(same)))
+    yield Figure(
+        "Changed videos called copies", changed["copy"], at_most=0, note=str(dict(changed))
+    )
+
+
+def run() -> Iterator[Figure]:
+    for part in speed, memory, stills, duplicates:
+        yield from part()
