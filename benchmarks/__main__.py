@@ -18,6 +18,7 @@ NAMES = (
     "regions",
     "models",
     "scale",
+    "filters",
     "api",
     "features",
 )

@@ -21,6 +21,7 @@ from lookalike.images.miniatures import as_planes
 from lookalike.images.picture import Metadata
 from lookalike.results import Entry, Failure
 from lookalike.store.catalog import IndexedFrame, Item
+from lookalike.store.columns import Columns
 from lookalike.store.filter import EVERYTHING, Filter
 from lookalike.store.index import Index
 from lookalike.store.vector_file import VectorFile
@@ -95,7 +96,7 @@ class Corpus:
 
     def _part(self, chosen: Filter) -> "Corpus":
         part = copy.copy(self)
-        for name in "_views", "items", "views", "video_items", "_has":
+        for name in "_views", "_contents", "items", "views", "video_items", "_has":
             vars(part).pop(name, None)
         part.filter, part._memo = chosen, {}
         return part
@@ -112,10 +113,23 @@ class Corpus:
 
     @cached_property
     def _views(self) -> Array:
-        views, content = self._file.snapshot.views, self._file.snapshot.content
+        views = self._file.snapshot.views
         if self.filter == EVERYTHING:
             return views
-        return views[np.isin(content[views], self._catalog.contents(self.filter), kind="table")]
+        chosen = self.whole._columns.contents(self.filter)
+        is_chosen = np.zeros(
+            max(chosen.max(initial=0), self.whole._contents.max(initial=0)) + 1, bool
+        )
+        is_chosen[chosen] = True
+        return views.compress(is_chosen.take(self.whole._contents))
+
+    @cached_property
+    def _contents(self) -> Array:
+        return self._file.snapshot.content[self._views]
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self._catalog, self.derived)
 
     @cached_property
     def items(self) -> Array:
