@@ -17,6 +17,7 @@ from lookalike.categories.trained import Categories
 from lookalike.images.box import Box
 from lookalike.progress import OnProgress, Progress, ignore
 from lookalike.results import Membership
+from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import project_leaves
 from lookalike.vectors.windows import RECTANGLES
@@ -72,7 +73,7 @@ def classify(
     """
     if only is not None:
         only = (categories := categories.only(only)).name(only)
-    categories.check_fits(corpus)
+    corpus = categories.fitted(corpus)
     findings = [e for e in find(categories, corpus, min_score, progress) if only in (None, e.name)]
     for each in findings:
         if each.name in evidence:
@@ -104,6 +105,7 @@ def classify(
 
 def category_scores(category: Category, corpus: Corpus) -> Array:
     """Each item's, whatever its label."""
+    corpus = with_named(corpus, category.by)
     return next(find(Categories.of(corpus, "", models=[category]), corpus, FITS, ignore)).scores
 
 

@@ -9,7 +9,7 @@ from lookalike.arrays import Array, best, sigmoid, unit
 from lookalike.categories.classify import detect
 from lookalike.categories.detector import Detector
 from lookalike.categories.evidence import Evidence
-from lookalike.categories.fitting import Category, fit_category
+from lookalike.categories.fitting import Category, fit_category, image_vectors
 from lookalike.categories.linear import STEEPNESS, LinearModel
 from lookalike.categories.store import CategoryStore
 from lookalike.errors import LookalikeError
@@ -17,7 +17,9 @@ from lookalike.search import methods
 from lookalike.search.examples import Example, stored_example
 from lookalike.search.query import Query, Ranking
 from lookalike.search.scorers import TEXT_GAIN
+from lookalike.search.widening import completed, searchable_by
 from lookalike.store.labels import StoredLabel
+from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import IMAGE_SAMPLE, image_index, window_index
 
@@ -33,6 +35,8 @@ class CategorySearch:
     def __init__(self, store: CategoryStore, name: str, query: Query, corpus: Corpus) -> None:
         if query.method == "auto":
             query = replace(query, by=store.aspect(query.by))
+        # Adding words changes no category, so its examples are compared without them as well.
+        query, corpus = replace(query, may_use_words=False), with_named(corpus, query.by)
         self._store, self._query, self._corpus = store, query, corpus
         self._saved = store.evidence_for(name, corpus)
         self._evidence = _with_examples(self._saved, query, corpus)
@@ -48,7 +52,10 @@ class CategorySearch:
         if evidence is self._saved and all(e.item for e in query.like + query.unlike):
             category = self._store.category(evidence, corpus, query.by)
         else:
-            like, unlike = ([e for e in side if not e.item] for side in (query.like, query.unlike))
+            like, unlike = (
+                [completed(e, corpus) for e in side if not e.item]
+                for side in (query.like, query.unlike)
+            )
             outside = methods.example_vectors(Query(like, unlike, by=query.by), corpus)[:2]
             category = fit_category(evidence, corpus, query.by, outside)
         if isinstance(category.model, Detector):
@@ -94,10 +101,6 @@ class CategorySearch:
     def _by_images(self, category: Category, model: LinearModel) -> Ranking:
         corpus, verdicts, text = self._corpus, self._evidence.verdicts, self._query.text
         index, weights, bias = image_index(corpus, category.by), model.weights, model.bias
-        if text is not None:  # Relative to the right images, which keep their scores on average.
-            words = TEXT_WEIGHT * category.scaler.embed_text(corpus.describer.embed_text(text))
-            right = index.vectors(self._evidence.right)
-            weights, bias = weights + words, bias - (right @ words).mean()
         if index.is_exact:
             items, vectors = index.scanned
         else:  # The sample reaches the boundary of a class that is larger than the shortlist.
@@ -107,6 +110,8 @@ class CategorySearch:
             )
             vectors = index.vectors(items)
         decisions = vectors @ weights + bias
+        if text is not None:
+            items, decisions = self._with_text(text, items, category, model)
         ranked = Ranking(items, sigmoid(STEEPNESS * decisions))[best(decisions, len(items))]
         ranked = ranked[~np.isin(ranked.items, list(verdicts))]
         first = np.array([item for item, is_right in verdicts.items() if is_right])
@@ -114,6 +119,23 @@ class CategorySearch:
         return Ranking(
             np.append(first, ranked.items), np.append(np.ones(len(first)), ranked.scores)
         )
+
+    def _with_text(
+        self, text: str, items: Array, category: Category, model: LinearModel
+    ) -> tuple[Array, Array]:
+        """Those of the items that have words, with the words' own best, and their decision values.
+
+        The words count relative to the right images, which keep their scores on average.
+        """
+        corpus, by = searchable_by(text, self._corpus), self._query.by
+        words, index = methods.text_vector(text, corpus, by), image_index(corpus, by)
+        if not index.is_exact:
+            items = np.union1d(items, index.nearest(words[None], methods.RESCORED))
+        items, right = items[corpus.has(items)], self._evidence.right
+        fit, right = index.vectors(items) @ words, right[corpus.whole.has(right)]
+        usual = (index.vectors(right) @ words).mean() if len(right) else fit.max()
+        decisions = image_vectors(self._corpus, category.by, items) @ model.weights + model.bias
+        return items, decisions + TEXT_WEIGHT * (fit - usual)
 
     def _by_boxes(self, category: Category, model: Detector) -> Ranking:
         corpus, views = self._corpus, self._corpus.views

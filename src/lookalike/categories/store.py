@@ -19,13 +19,16 @@ from lookalike.categories.evidence import Evidence, gather_evidence
 from lookalike.categories.fitting import Category, fit_category, places
 from lookalike.categories.spot_check import Stratum
 from lookalike.categories.trained import Categories
+from lookalike.descriptors.describer import Describer
 from lookalike.errors import LookalikeError, UsageError, require_choice, require_count
 from lookalike.progress import OnProgress, reported
 from lookalike.results import Memberships, Quality
 from lookalike.search.query import Ranking
 from lookalike.store.labels import LabelStore, StoredLabel
 from lookalike.system import make_folder, replacing
+from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus, per_corpus
+from lookalike.vectors.scaling import terms
 
 # Raise it whenever the same labels would give another model, so that no stored one is used.
 EDITION = 1
@@ -82,7 +85,7 @@ class CategoryStore:
         """Learnt again only if something that it depends on has changed."""
         if evidence.need:
             raise LookalikeError(evidence.need)
-        by = self.aspect(by)
+        corpus = with_named(corpus, by := self.aspect(by))
         file = corpus.derived / "categories" / blake3(f"{by} {evidence.name}".encode()).hexdigest(8)
         with self._lock:
             source = _source(evidence, corpus, by)
@@ -106,6 +109,7 @@ class CategoryStore:
         if using:
             taught = Categories.load(using)
         else:
+            corpus = with_named(corpus, self.settings().by)
             ready = self._ready(corpus, only)
             learnt = reported(ready, "Learning categories", len(ready), progress)
             taught = Categories.of(corpus, "", models=[self.category(e, corpus) for e in learnt])
@@ -129,7 +133,7 @@ class CategoryStore:
         self, corpus: Corpus, *, kernel: str | None, by: str, export: Path | None
     ) -> list[Quality]:
         """With a ``kernel``, the paper's SVM takes the place of the models of whole images."""
-        corpus.selection(by)
+        (corpus := with_named(corpus, by)).selection(by)
         if kernel is not None:
             require_choice("kernel", kernel, KERNELS)
         with self._lock:
@@ -218,7 +222,7 @@ class CategoryStore:
         return learnt
 
     def _svm(self, corpus: Corpus, by: str) -> Classifier:
-        kernel = self.settings().kernel
+        kernel, corpus = self.settings().kernel, with_named(corpus, by)
         own = [each for each in self._all(corpus) if not (each.need or each.has_boxes)]
         source = repr([(e.name, _source(e, corpus, by), kernel) for e in own])
         file, source = (
@@ -260,11 +264,12 @@ def _draw(
 
 
 def _source(evidence: Evidence, corpus: Corpus, by: str) -> str:
-    return evidence.signature(EDITION, by, _fingerprint(corpus.whole))
+    return evidence.signature(EDITION, by, _fingerprint(corpus.whole, by))
 
 
 @per_corpus
-def _fingerprint(corpus: Corpus) -> object:
+def _fingerprint(corpus: Corpus, by: str) -> object:
     """Changes with the pictures and their descriptions, and not when a file is renamed."""
     views = blake3(corpus.views.tobytes()).hexdigest(16)
-    return views, corpus.derived.name, corpus.describer.ids, corpus.tile
+    added = [card.id for card in corpus.added if card.name in terms(by)]
+    return views, corpus.derived.name, Describer(corpus.describer.model).ids + added, corpus.tile

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -14,11 +14,14 @@ from lookalike.categories.classifier import Classifier, Kernel
 from lookalike.categories.detector import Detector
 from lookalike.categories.fitting import Category
 from lookalike.categories.linear import LinearModel
+from lookalike.descriptors.cards import WORDS_CARD, Card
 from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.models.builtin import NO_MODEL
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.results import Quality
 from lookalike.store.labels import existing_name
 from lookalike.system import PRIVATE_FILE, replacing
+from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.scaling import FeatureScaler, Selection
 
@@ -32,11 +35,13 @@ class Categories:
     models: list[Category]
     classifiers: list[Classifier]
     """The paper's SVM, from ``train --kernel``. In format 1 there may be a second, for boxes."""
-    model: str
+    model: str | Card
     versions: list[str]
     tile: int
     source: str
     """The signature of what it was trained on."""
+    added: tuple[Card, ...] = ()
+    """The added descriptors that ``by`` named."""
 
     @classmethod
     def of(
@@ -47,7 +52,8 @@ class Categories:
         models: Sequence[Category] = (),
         classifiers: Sequence[Classifier] = (),
     ) -> "Categories":
-        facts = corpus.describer.model_name, corpus.describer.ids, corpus.tile, source
+        describer = corpus.describer
+        facts = describer.model or NO_MODEL, describer.ids, corpus.tile, source, describer.added
         return cls(list(models), list(classifiers), *facts)
 
     @property
@@ -66,12 +72,15 @@ class Categories:
             self, models=models, classifiers=[c for c in self.classifiers if name in c.names]
         )
 
-    def check_fits(self, corpus: Corpus) -> None:
+    def fitted(self, corpus: Corpus) -> Corpus:
+        """The corpus with the descriptors that they need. One that lacks any is refused."""
+        for card in self.added:
+            corpus = with_named(corpus, card.name)
         if not set(self.versions) <= set(corpus.describer.ids):
             raise LookalikeError(
                 f"These categories were trained on {' and '.join(self.versions)}, and the index "
                 f"holds {' and '.join(corpus.describer.ids)}. "
-                f"Run: lookalike index FOLDER --model {self.model}"
+                f"Run: lookalike index FOLDER {self._options()}"
             )
         boxed = [each.regions for each in self.classifiers]
         boxed += [isinstance(each.model, Detector) for each in self.models]
@@ -81,6 +90,14 @@ class Categories:
                 f"These categories were trained on tiles of {self.tile} pixels, and the index has "
                 f"{held}. Run: lookalike index FOLDER --tile {self.tile}"
             )
+        return corpus
+
+    def _options(self) -> str:
+        options = [f"--model {self.model}"]
+        if isinstance(self.model, Card) and (size := self.model.size):
+            options += [f"--input-size {size[0]}x{size[1]} --normalize {self.model.normalize}"]
+        options += ["--words" if c == WORDS_CARD else f"--descriptor {c}" for c in self.added]
+        return " ".join(options)
 
     def export(self, path: Path) -> None:
         """It replaces an earlier export, and never any other file."""
@@ -111,7 +128,7 @@ class Categories:
             values = vars(own.model) | {name: getattr(own.scaler, name) for name in SCALER_ARRAYS}
             arrays |= {f"model_{number}_{name}": v for name, v in values.items() if v is not None}
         with replacing(path, mode) as scratch, scratch.open("wb") as file:
-            np.savez(file, lookalike=json.dumps(header), **arrays)
+            np.savez(file, lookalike=json.dumps(header, default=asdict), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Categories":
@@ -123,7 +140,9 @@ class Categories:
                     raise LookalikeError(
                         f"{path} was written by a newer Lookalike. Upgrade to use it."
                     )
-                describer = Describer.of(header["model"])
+                header["model"] = Card.or_name(header["model"])
+                header["added"] = tuple(map(Card.from_json, header.get("added", ())))
+                describer = replace(Describer.of(header["model"]), added=header["added"])
                 classifiers = [
                     _classifier(saved, describer, *each)
                     for each in enumerate(header["classifiers"])

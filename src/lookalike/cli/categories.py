@@ -5,13 +5,14 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from click import option
 
 from lookalike.categories.classifier import KERNELS
 from lookalike.cli import options as o
+from lookalike.cli.models import by_names
 from lookalike.cli.opening import Target
 from lookalike.cli.output import (
     ListFormat,
@@ -28,7 +29,6 @@ from lookalike.results import Hit, Label, Membership, Quality, Row
 from lookalike.search.examples import Image, Region
 from lookalike.search.methods import METHODS
 from lookalike.system import absolute
-from lookalike.vectors.scaling import ASPECTS
 
 
 @click.command(cls=o.WithExamples)
@@ -196,7 +196,7 @@ def classify(
     tile = None
     if using and target.as_it_is().is_new:  # It is indexed as the categories need.
         taught = Categories.load(absolute(using))
-        target, tile = replace(target, model=taught.model), taught.tile
+        target, tile = replace(target, model=cast(Any, target.model or taught.model)), taught.tile
     collection = target.refresh(target.as_it_is(), tile)
     with progress_bar() as progress:
         rows = collection.classify(using=using, **options, progress=progress)
@@ -224,7 +224,7 @@ def classify(
     default=list(METHODS),
     help="To compare.",
 )
-@option("--by", multiple=True, type=click.Choice(ASPECTS), default=["all"], help="To compare.")
+@option("--by", multiple=True, type=by_names, default=["all"], metavar="NAMES", help="To compare.")
 @o.flag("--labels", text="Take the classes from the stored labels.")
 @o.kernel
 @option("--splits", type=o.POSITIVE, default=3, metavar="N", help="Used when svm is compared.")

@@ -57,8 +57,8 @@ FEATURES: dict[FeatureGroup, Callable[[Planes], Array]] = {
 # A leaf holds only means, so that a parent is the mean of its children.
 LEAF_FEATURES = (
     FeatureGroup("color", COLOR, 15, 0.5, 0.25, 1.5, 0.1),
-    FeatureGroup("shape", SHAPE, 1, 0.5, 0.1, 0.25, 0.02),
-    FeatureGroup("texture", TEXTURE, 7, 0.5, 0.15, 0.75, 0.08),
+    FeatureGroup("gradient", SHAPE, 1, 0.5, 0.1, 0.25, 0.02),
+    FeatureGroup("wavelets", TEXTURE, 7, 0.5, 0.15, 0.75, 0.08),
 )
 _LEAF_SAMPLES = SIDE // GRID // 2
 _LEAF_OF_SAMPLE = (
@@ -90,4 +90,4 @@ def _leaf_means(plane: Array) -> Array:
     return cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel()
 
 
-DESCRIPTOR = Descriptor(ID, "<f2", tuple(FEATURES), LEAF_FEATURES, describe)
+DESCRIPTOR = Descriptor("handcrafted", ID, "<f2", tuple(FEATURES), LEAF_FEATURES, describe)

@@ -22,6 +22,7 @@ from lookalike.search.examples import stored_example
 from lookalike.search.methods import check_choices, rank, suggest
 from lookalike.search.query import Query
 from lookalike.store.labels import StoredLabel
+from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus
 
 # Every query ranks the whole collection, so a large one is queried with a sample.
@@ -132,6 +133,7 @@ def evaluate(
         raise UsageError("Give at least one method, and one value of by.")
     for aspect, method in product(by, methods):
         check_choices(aspect, method)
+        with_named(corpus, aspect).selection(aspect)
     truth = GroundTruth.of([label for label in known if corpus.has(label.view)])
     masks = [none := np.zeros(len(truth.items), bool)]
     if "svm" in methods:
@@ -140,10 +142,13 @@ def evaluate(
 
     def trial(training: Array, method: str, aspect: str) -> Trial:
         labels = [label for label, chosen in zip(truth.labels, training, strict=True) if chosen]
-        classifier = cache(partial(_train_svm, labels, corpus, kernel, aspect))
+        named = with_named(corpus, aspect)
+        classifier = cache(partial(_train_svm, labels, named, kernel, aspect))
         held_out = truth.items[~training]
         queries = np.random.default_rng(seed).permutation(held_out)[:MOST_QUERIES]
-        return Trial(truth, corpus.only(held_out), queries, method, aspect, classifier)
+        return Trial(
+            truth, with_named(corpus.only(held_out), aspect), queries, method, aspect, classifier
+        )
 
     evaluation = Evaluation()
     evaluation.left_out = truth.left_out

@@ -13,8 +13,9 @@ from lookalike.search.query import Classes, Query, Ranking
 from lookalike.search.quiptree import rank_by_quiptree
 from lookalike.search.regions import rank_regions
 from lookalike.search.scorers import QueryExpansion, Reranking, Similarity
+from lookalike.search.widening import widened
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import ASPECTS
+from lookalike.vectors.scaling import check_by, terms
 from lookalike.vectors.spaces import image_index, image_sample, image_scaler
 
 # FAISS proposes this many images at least, and their exact vectors decide: time against recall.
@@ -26,6 +27,7 @@ SIMILARITY_SHARE = 0.3
 # A copy of the query leads there too, however unsure its category is.
 SAME_PICTURE = 0.99
 CHUNK = 4096
+TEXT_TERMS = ("all", "subject", "words", "model", "embedding")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Method:
     images: Callable[[Query, Corpus], Ranking]
     regions: Callable[[Query, Corpus], Ranking] | None
     takes_feedback: bool = True
-    """Wrong examples and words."""
+    """Wrong examples, words and vectors."""
     takes_several: bool = True
 
 
@@ -44,11 +46,13 @@ def rank(query: Query, corpus: Corpus) -> Ranking:
     ranker = check(query)
     if not len(corpus):
         return Ranking(corpus.items, np.zeros(0))
-    return _with_examples_first(ranker(query, corpus), query, corpus)
+    return _with_examples_first(ranker(*widened(query, corpus)), query, corpus)
 
 
 def suggest(query: Query, ranking: Ranking, count: int, corpus: Corpus) -> Ranking:
     """The items of a ranking that the user has not marked, and whose marks would help most."""
+    query, corpus = widened(query, corpus)
+    ranking = ranking[corpus.has(ranking.items)]
     unmarked = ranking[~np.isin(ranking.items, [each.item for each in query.like + query.unlike])]
     marked = np.concatenate(example_vectors(query, corpus)[:2])
     has_boundary = bool(query.like and query.unlike) and not query.wants_regions
@@ -72,7 +76,7 @@ def most_uncertain(
 
 
 def check_choices(by: str, method: str) -> None:
-    require_choice("by", by, ASPECTS)
+    check_by(by)
     require_choice("method", method, METHODS)
 
 
@@ -83,7 +87,7 @@ def check(query: Query) -> Callable[[Query, Corpus], Ranking]:
     method, has_text = METHODS[query.method], query.text is not None
     if not query.like and not has_text:
         raise UsageError("Give an example image, --text or --category to search for.")
-    if has_text and (query.wants_regions or query.by not in ("all", "subject")):
+    if has_text and (query.wants_regions or not terms(query.by) & {*TEXT_TERMS}):
         raise UsageError(
             "--text describes a whole image's subject, so takes no region and no other --by."
         )
@@ -91,6 +95,9 @@ def check(query: Query) -> Callable[[Query, Corpus], Ranking]:
         raise UsageError(
             f"--method {query.method} takes neither --not nor --text; use --method auto."
         )
+    has_vector = any(each.vector is not None for each in query.like + query.unlike)
+    if has_vector and (query.wants_regions or not method.takes_feedback):
+        raise UsageError("A vector stands for a whole image, and takes --method auto or nearest.")
     if not method.takes_several and len(query.like) > 1:
         raise UsageError(
             f"--method {query.method} takes one example; use --method auto for several."
@@ -103,11 +110,23 @@ def check(query: Query) -> Callable[[Query, Corpus], Ranking]:
 def example_vectors(query: Query, corpus: Corpus) -> tuple[Array, Array, Array | None]:
     """The vectors of the right examples, the wrong ones and the words."""
     scaler, none = image_scaler(corpus.whole, query.by), image_sample(corpus.whole)[:0]
-    vectors = scaler.embed(Features.join([none, *(e.features for e in query.like + query.unlike)]))
-    text = (
-        None if query.text is None else scaler.embed_text(corpus.describer.embed_text(query.text))
-    )
+    examples = query.like + query.unlike
+    is_image = np.array([each.vector is None for each in examples], bool)
+    vectors = np.empty((len(examples), scaler.dimensions), np.float32)
+    features = [each.features for each in examples if each.vector is None]
+    vectors[is_image] = scaler.embed(Features.join([none, *features]))
+    for row, example in enumerate(examples):
+        if example.vector is not None:
+            vectors[row] = scaler.embed_vector(example.vector)
+    text = None if query.text is None else text_vector(query.text, corpus, query.by)
     return vectors[: len(query.like)], vectors[len(query.like) :], text
+
+
+def text_vector(text: str, corpus: Corpus, by: str) -> Array:
+    vector = image_scaler(corpus.whole, by).embed_text(corpus.describer.embed_text(text))
+    if not vector.any():
+        raise UsageError(f"--by {by} leaves out the model that reads --text.")
+    return vector
 
 
 def _candidates(directions: Array, query: Query, corpus: Corpus) -> tuple[Array, Array]:

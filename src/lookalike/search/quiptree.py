@@ -16,7 +16,7 @@ from lookalike.errors import LookalikeError
 from lookalike.images.box import Box
 from lookalike.search.query import Query, Ranking
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import FeatureScaler
+from lookalike.vectors.scaling import FeatureScaler, Selection
 from lookalike.vectors.spaces import image_scaler, leaf_sample
 from lookalike.vectors.windows import LEAF_WINDOWS, RECTANGLES, SQUARES, Windows, overlaps
 
@@ -143,10 +143,13 @@ def _leaf_scaler(corpus: Corpus, by: str) -> FeatureScaler:
 
 def _trees(corpus: Corpus, by: str, features: Features, leaves: Features) -> Trees:
     """The leaves are scaled linearly, which keeps each parent the mean of its children."""
+    wholes = image_scaler(corpus.whole, by).embed(features)
+    if Selection.unserved(corpus.describer.descriptors, by, leaves=True):
+        return Trees(wholes, np.zeros((len(wholes), len(NODES), 0), np.float32))
     scaler = _leaf_scaler(corpus.whole, by)
     scaled = scaler.transform(scaler.selection.gather(LEAF_WINDOWS.features(leaves)))
     nodes = NODES.pooling @ scaled.reshape(len(leaves), LEAVES, -1)
-    return Trees(image_scaler(corpus.whole, by).embed(features), nodes)
+    return Trees(wholes, nodes)
 
 
 @per_corpus
@@ -160,6 +163,7 @@ def build_tree(corpus: Corpus, by: str) -> QuipTree:
 
 def answer(query: Query, corpus: Corpus) -> tuple[Answer, Array | None]:
     """The tree's answer to a global, region or pattern query, and the boxes of its rows."""
+    corpus.selection(query.by, leaves=query.wants_regions)
     tree, example = build_tree(corpus, query.by), query.like[0]
     # In a pattern query, a box's window stands in for every leaf, so that it becomes the root.
     is_root = query.pattern and example.box

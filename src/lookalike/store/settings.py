@@ -1,4 +1,4 @@
-"""What an index remembers: its roots, model, tile size and exclusions."""
+"""What an index remembers: its roots, model, added descriptors, tile size and exclusions."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from lookalike.descriptors.cards import WITHOUT_PATCHES, WORDS_CARD, Card
+from lookalike.descriptors.choosing import ModelChoice, choose_descriptors, choose_model
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL
 from lookalike.images.files import is_skipped
@@ -47,10 +49,13 @@ class Scope:
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = DEFAULT_MODEL
+    model: str | Card = DEFAULT_MODEL
     tile: int = 0
     exclude: tuple[str, ...] = ()
     roots: tuple[Root, ...] = ()
+    words: bool = False
+    descriptors: tuple[Card, ...] = ()
+    """Those that packages register."""
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Settings":
@@ -59,14 +64,51 @@ class Settings:
             Root(r["id"], Path(r["path"]), tuple(r.get("exclude", ())), r.get("former", ""))
             for r in values["roots"]
         )
-        return cls(values["model"], values["tile"], tuple(values["exclude"]), roots)
+        model, words = Card.or_name(values["model"]), values.get("words", False)
+        descriptors = tuple(map(Card.from_json, values.get("descriptors", ())))
+        return cls(model, values["tile"], tuple(values["exclude"]), roots, words, descriptors)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)
 
     @property
     def describer(self) -> Describer:
+        """What describes the files. It has none of the `added`."""
         return Describer.of(self.model)
+
+    @property
+    def added(self) -> tuple[Card, ...]:
+        """What describes the thumbnails. A model that reads words needs no second one for them."""
+        return (WORDS_CARD,) * (self.words and not self.describer.reads_text) + self.descriptors
+
+    @property
+    def reads_text(self) -> bool:
+        return self.words or self.describer.reads_text
+
+    def would_read_text(self, model: ModelChoice | None) -> bool:
+        return replace(self, model=choose_model(model, self.model)).reads_text
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return () if all(card.has_patches for card in self.describer.cards) else WITHOUT_PATCHES
+
+    def described_like(self, other: "Settings") -> "Settings":
+        return replace(self, model=other.model, words=other.words, descriptors=other.descriptors)
+
+    def choosing(
+        self, model: ModelChoice | None, words: bool | None, descriptors: Iterable[str] | None
+    ) -> "Settings":
+        """With what is given, and for each None what it has."""
+        if (chosen := choose_model(model, self.model)) != self.model and isinstance(chosen, Card):
+            chosen.warn_of_lacks()
+        return replace(
+            self,
+            model=chosen,
+            words=self.words if words is None else bool(words),
+            descriptors=self.descriptors
+            if descriptors is None
+            else choose_descriptors(descriptors),
+        )
 
     @property
     def paths(self) -> list[Path]:

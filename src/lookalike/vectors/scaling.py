@@ -7,15 +7,58 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Array, lengths, unit
+from lookalike.descriptors.choosing import ASPECTS as ASPECTS
+from lookalike.descriptors.choosing import NAMES
 from lookalike.descriptors.features import Descriptor, FeatureGroup, Features
-from lookalike.errors import UsageError, require_choice
+from lookalike.descriptors.outside import registered
+from lookalike.errors import UsageError
 
-ASPECTS = ("all", "subject", "color", "shape", "texture", "paper")
+# A group that `all` leaves out beside a model has this share of its weight when it is named.
+NAMED_SHARE = 1 / 30
 # Standardised values stop at this many deviations, so that one outlier cannot drown the rest.
 CLIP = 3
 # Hand-crafted values matter by their size as well as their direction. A constant coordinate keeps
 # the size once the vector has length one. Larger makes all scores crowd toward 1.
 BIAS = 0.5
+
+
+def terms(by: str) -> set[str]:
+    """The names in a sum such as ``color+wavelets``."""
+    return {term.strip() for term in by.split("+")} if isinstance(by, str) else {repr(by)}
+
+
+def check_by(by: str) -> None:
+    """Refuse a name that no index could know."""
+    if unknown := terms(by) - {*NAMES}:
+        names = [*NAMES, *registered("descriptor"), *registered("package")]
+        if unknown := unknown - {*names}:
+            raise UsageError(
+                f"by takes a name, or a sum such as color+wavelets, and {min(unknown)!r:.80} "
+                f"is not one of {', '.join(map(repr, names))}."
+            )
+
+
+def _served(descriptor: Descriptor, term: str, *, leaves: bool) -> list[FeatureGroup]:
+    is_named = term == descriptor.name or (term == "model" and descriptor.is_model)
+    groups = descriptor.leaf_groups if leaves else descriptor.groups
+    return [group for group in groups if is_named or group.serves(term)]
+
+
+def _refusal(descriptors: list[Descriptor], term: str) -> str:
+    """Why a term selects nothing."""
+    check_by(term)
+    if owners := [each for each in descriptors if _served(each, term, leaves=False)]:
+        what = "a model without patch tokens" if owners[0].is_model else "for whole images"
+        return f"--by {term} is {what}, so it cannot compare regions."
+    if term == "words":
+        return "--by words needs words. Run: lookalike index FOLDER --words"
+    if term in registered("descriptor"):
+        return f"--by {term} needs that descriptor. Run: lookalike index FOLDER --descriptor {term}"
+    if term == "patches" and any(each.is_model for each in descriptors):
+        return "--by patches needs a model with patch tokens, and this index's has none."
+    if term in ("subject", "model", "embedding", "patches"):
+        return f"--by {term} needs a model. Run: lookalike index FOLDER --model dinov2-small"
+    return f"--by {term} needs that model. Run: lookalike index FOLDER --model {term}"
 
 
 class Span(NamedTuple):
@@ -36,19 +79,20 @@ class Selection:
 
     @classmethod
     def of(cls, descriptors: list[Descriptor], by: str, *, leaves: bool) -> "Selection":
-        require_choice("by", by, ASPECTS)
-        models = [each for each in descriptors if each.groups[0].is_neural]
-        if by == "subject" and not models:
-            raise UsageError(
-                "--by subject needs a model. Run: lookalike index FOLDER --model dinov2-small"
-            )
-        is_fused, spans, end = any(each.groups[0].serves(by) for each in models), [], 0
-        for descriptor in sorted(descriptors, key=lambda each: each not in models):
+        if lacking := cls.unserved(descriptors, by, leaves=leaves):
+            raise UsageError(_refusal(descriptors, lacking[0]))
+        names, spans, end = terms(by), [], 0
+        chosen = {
+            d.id: [g for t in names for g in _served(d, t, leaves=leaves)] for d in descriptors
+        }
+        is_fused = any(group.is_neural for groups in chosen.values() for group in groups)
+        for descriptor in sorted(descriptors, key=lambda each: not each.groups[0].is_neural):
             start = 0
             for group in descriptor.leaf_groups if leaves else descriptor.groups:
                 source = slice(start, start := start + group.length)
                 weight = group.weight_beside_model if is_fused else group.weight
-                if weight and group.serves(by):
+                weight = weight or NAMED_SHARE * group.weight * (group.name in names)
+                if weight and group in chosen[descriptor.id]:
                     spans.append(
                         Span(
                             group,
@@ -59,6 +103,13 @@ class Selection:
                         )
                     )
         return cls(spans)
+
+    @staticmethod
+    def unserved(descriptors: list[Descriptor], by: str, *, leaves: bool) -> list[str]:
+        """The terms that select nothing."""
+        return sorted(
+            t for t in terms(by) if not any(_served(d, t, leaves=leaves) for d in descriptors)
+        )
 
     def __iter__(self) -> Iterator[Span]:
         return iter(self.spans)
@@ -107,12 +158,14 @@ class FeatureScaler:
         mean = selection.per_column(span.group.typical for span in selection)
         variance = selection.per_column(span.group.spread**2 for span in selection)
         if values is not None:
-            count = len(values) + prior
-            mean = (values.sum(axis=0) + prior * mean) / count
-            measured = (np.square(values - mean).sum(axis=0) + prior * variance) / count
+            priors = selection.per_column(prior * bool(span.group.spread) for span in selection)
+            count = (len(values) + priors).clip(1)
+            mean = (values.sum(axis=0) + priors * mean) / count
+            measured = (np.square(values - mean).sum(axis=0) + priors * variance) / count
             for group, *_, columns in (span for span in selection if not keeps_prior(span.group)):
                 own, share = measured[columns], max(pooling, group.is_neural or group.is_histogram)
-                least = 1e-8 if group.is_neural else (group.spread / 10) ** 2
+                spread = group.spread or np.abs(mean[columns]) / 1000 + 1e-9
+                least = 1e-8 if group.is_neural else (spread / 10) ** 2
                 variance[columns] = np.maximum((1 - share) * own + share * own.mean(), least)
         total = sum(span.weight**power for span in selection)
         shares = selection.per_column(s.weight**power / total / s.group.length for s in selection)
@@ -165,6 +218,23 @@ class FeatureScaler:
             if span.descriptor in embeddings and not span.source.start:
                 direction[span.columns] = embeddings[span.descriptor]
         return unit(direction)
+
+    def embed_vector(self, vector: Array) -> Array:
+        """A vector of this space, or an image's embedding as one of its models gives it."""
+        if not np.isfinite(vector).all() or not vector.any():
+            raise UsageError("A vector must hold finite numbers, and not only zeros.")
+        vector = unit(vector / np.abs(vector).max())
+        if len(vector) == self.dimensions:
+            return vector
+        models = [span for span in self.selection if span.group.is_neural and not span.source.start]
+        for span in models:
+            if span.group.length == len(vector):
+                return self.embed_text({span.descriptor: vector - self.mean[span.columns]})
+        others = "".join(f", or an embedding of {span.group.length}" for span in models)
+        raise UsageError(
+            f"The vector has {len(vector)} values. "
+            f"Give {self.dimensions}, as Collection.vectors does{others}."
+        )
 
     def _biased(self, values: Array) -> Array:
         return np.pad(values, ((0, 0), (0, 1)), constant_values=BIAS) if self.has_bias else values

@@ -3,12 +3,16 @@
 Their statistics come from the whole collection, so a filter changes no score.
 """
 
+from pathlib import Path
+
 from lookalike.arrays import Array, unit
+from lookalike.descriptors.cards import Card, safe_id
 from lookalike.descriptors.features import LEAVES, Features
 from lookalike.progress import OnProgress
+from lookalike.vectors.added import for_pictures
 from lookalike.vectors.corpus import Corpus, per_corpus
 from lookalike.vectors.index import AnnConfig, VectorIndex
-from lookalike.vectors.scaling import FeatureScaler, whitening
+from lookalike.vectors.scaling import ASPECTS, FeatureScaler, terms, whitening
 from lookalike.vectors.windows import LEAF_WINDOWS, SQUARES
 
 # The statistics come from this many images, and for windows from this many views.
@@ -43,7 +47,7 @@ def image_index(corpus: Corpus, by: str) -> VectorIndex:
         return image_index(corpus.whole, by).among(corpus.items)
     scaler, config = (
         image_scaler(corpus, by),
-        AnnConfig(corpus.derived / f"images-{by}", IMAGE_CODES),
+        AnnConfig(_ann_path(corpus, "images", by), IMAGE_CODES),
     )
     return VectorIndex(
         corpus.items,
@@ -65,6 +69,8 @@ def window_scaler(corpus: Corpus, by: str) -> FeatureScaler:
     if corpus is not corpus.whole:
         return window_scaler(corpus.whole, by)
     selection, sample = corpus.selection(by, leaves=True), leaf_sample(corpus)
+    if isinstance(model := corpus.describer.model, Card) and by == "all":
+        model.warn_of_lacks()
     leaves = selection.gather(LEAF_WINDOWS.features(sample))
     scaler = FeatureScaler.fit(selection, leaves, prior=LEAVES, keeps_prior=lambda _: True)
     windows = unit(scaler.transform(selection.gather(SQUARES.features(sample), normalize=False)))
@@ -82,7 +88,7 @@ def window_index(corpus: Corpus, by: str) -> VectorIndex:
         return window_index(corpus.whole, by).among(corpus.views)
     scaler, config = (
         window_scaler(corpus, by),
-        AnnConfig(corpus.derived / f"regions-{by}", WINDOW_CODES),
+        AnnConfig(_ann_path(corpus, "regions", by), WINDOW_CODES),
     )
 
     def embed(views: Array) -> Array:
@@ -97,3 +103,11 @@ def prepare(corpus: Corpus, progress: OnProgress) -> None:
     if not image_index(corpus, "all").is_exact:
         image_index(corpus, "all").ann(progress)
         window_index(corpus, "all").ann(progress)
+    if corpus.added and not (fused := image_index(for_pictures(corpus, "all"), "all")).is_exact:
+        fused.ann(progress)
+
+
+def _ann_path(corpus: Corpus, kind: str, by: str) -> Path:
+    added = sorted(card.id for card in corpus.describer.added)
+    name = by if by in ASPECTS and not added else safe_id("sum", sorted(terms(by)), added)
+    return corpus.derived / f"{kind}-{name}"

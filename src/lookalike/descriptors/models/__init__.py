@@ -1,4 +1,4 @@
-"""Neural models: what one must offer, and how its output becomes a descriptor."""
+"""Neural models: what one must offer, and how its output becomes a description."""
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -6,19 +6,26 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from lookalike.arrays import Array, Pixels
-from lookalike.descriptors.features import Description, Descriptor, FeatureGroup
+from lookalike.descriptors.features import NO_LEAVES, FeatureGroup
 
 # The mean patch token beside the embedding. More helps scenes and surfaces, and hurts objects.
 PATCH_WEIGHT = 0.2
+# The embedding that words add, beside the index's own. More helps kinds of object and scene, and
+# hurts surfaces.
+WORDS_WEIGHT = 2.0
 
 
+@runtime_checkable
 class Model(Protocol):
     @property
     def id(self) -> str:
         """A name and version, which changes whenever the vectors do."""
 
     def embed(self, batch: Sequence[Pixels]) -> Array:
-        """Shape ``(images, 17, width)``: the embedding, then the patch tokens pooled to 4x4."""
+        """Shape ``(images, width)``, or with patch tokens ``(images, 17, width)``.
+
+        The 17 are the embedding, then the patch tokens pooled to 4x4, in reading order.
+        """
 
 
 @runtime_checkable
@@ -27,20 +34,17 @@ class TextModel(Protocol):
         """A vector that is comparable with the images' embeddings."""
 
 
-def as_descriptor(model: Model, width: int) -> Descriptor:
-    """Its vector is the embedding beside the mean of the leaves. Only directions are kept."""
+def neural_group(name: str, width: int, weight: float) -> FeatureGroup:
+    return FeatureGroup(name, ("subject",), width, 0, width**-0.5, weight, weight, is_neural=True)
 
-    def describe(pixels: Pixels) -> Description:
-        (output,) = model.embed([pixels])
-        vector = np.concatenate([_to_int8(output[0]), _to_int8(output[1:].mean(axis=0))])
-        return Description(model.id, vector, _to_int8(output[1:]))
 
-    embedding, patches = (
-        FeatureGroup(name, ("subject",), width, 0, width**-0.5, weight, weight, is_neural=True)
-        for name, weight in (("embedding", 1), ("patches", PATCH_WEIGHT))
-    )
-    return Descriptor(model.id, "i1", (embedding, patches), (embedding,), describe)
+def vector_and_leaves(output: Array, *, has_patches: bool) -> tuple[Array, Array]:
+    """The vector is the embedding beside the mean of the leaves. Only directions are kept."""
+    embedding = _to_int8(np.atleast_2d(output)[0])
+    if not has_patches:
+        return embedding, NO_LEAVES
+    return np.concatenate([embedding, _to_int8(output[1:].mean(axis=0))]), _to_int8(output[1:])
 
 
 def _to_int8(values: Array) -> Array:
-    return np.round(values * (127 / np.abs(values).max())).astype(np.int8)
+    return np.round(values * (127 / (np.abs(values).max() or 1))).astype(np.int8)

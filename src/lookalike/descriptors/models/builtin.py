@@ -1,6 +1,6 @@
 """The table of built-in models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 DEFAULT_MODEL = "dinov2-small"
 NO_MODEL = "none"
@@ -15,6 +15,8 @@ class Checkpoint:
     revision: str
     files: dict[str, str] = field(compare=False)
     """The publisher's files, with their SHA-256."""
+    megabytes: int
+    """Of those files together."""
     width: int
     side: int
     """The whole frame is squeezed to a square of this many pixels."""
@@ -26,10 +28,12 @@ class Checkpoint:
     huge tokens loses the leaves that hold them."""
     edition: int = 1
     """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
+    variant: str = ""
+    """Tells apart two uses of the same files."""
 
     @property
     def version(self) -> str:
-        return f"{self.name}-{self.edition}"
+        return f"{self.name}{self.variant}-{self.edition}"
 
 
 MODELS = {
@@ -41,6 +45,7 @@ MODELS = {
             "facebook/dinov2-small",
             "ed25f3a31f01632728cabb09d1542f84ab7b0056",
             {WEIGHTS: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
+            megabytes=88,
             width=384,
             side=168,
             patch=14,
@@ -52,6 +57,7 @@ MODELS = {
             "facebook/dinov2-base",
             "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
             {WEIGHTS: "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"},
+            megabytes=346,
             width=768,
             side=224,
             patch=14,
@@ -66,6 +72,7 @@ MODELS = {
                 WEIGHTS: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
                 TOKENIZER: "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2",
             },
+            megabytes=1505,
             width=768,
             side=224,
             patch=16,
@@ -73,3 +80,7 @@ MODELS = {
         ),
     )
 }
+
+# A larger side ranks better, and takes time with its square.
+WORDS = replace(MODELS["siglip2-base"], side=176, float_layers="patch_embedding", variant="-176")
+"""What ``--words`` adds beside an index's own model."""

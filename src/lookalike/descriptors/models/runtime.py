@@ -25,6 +25,10 @@ class OnnxModel:
         self.checkpoint, self.id = checkpoint, checkpoint.version
         self._folder = folder or cache_folder() / "models" / self.id
 
+    @property
+    def is_built(self) -> bool:
+        return (self._folder / "image.onnx").exists()
+
     def embed(self, batch: Sequence[Pixels]) -> Array:
         """It runs one image at a time, because int8 scales by the whole input."""
         session, side, patch = self._image_tower, self.checkpoint.side, self.checkpoint.patch

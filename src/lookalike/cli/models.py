@@ -1,0 +1,37 @@
+"""Reading the options that name models and descriptors."""
+
+import os
+
+from lookalike.descriptors.models.onnx_file import OnnxFile
+from lookalike.errors import UsageError
+from lookalike.system import absolute
+from lookalike.vectors.scaling import check_by
+
+
+def by_names(text: str) -> str:
+    check_by(text)
+    return text
+
+
+def model_name(text: str) -> str:
+    """As `Status` spells it."""
+    return os.path.normpath(absolute(text)) if _is_file(text) else text
+
+
+def input_size(text: str) -> tuple[int, int]:
+    width, _, height = text.lower().partition("x")
+    return int(width), int(height or width)
+
+
+def stated_model(
+    model: str | None, size: tuple[int, int] | None, normalize: str | None
+) -> str | OnnxFile | None:
+    if size is None and normalize is None:
+        return model
+    if not model or not _is_file(model):
+        raise UsageError("--input-size and --normalize go with --model FILE.onnx.")
+    return OnnxFile(model, size, normalize)
+
+
+def _is_file(model: str) -> bool:
+    return model.lower().endswith(".onnx")

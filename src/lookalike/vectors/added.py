@@ -1,0 +1,40 @@
+"""Which of the added descriptors, such as words, a piece of work uses.
+
+A `Corpus` leaves them out until it is asked, so that adding one changes no category or duplicate.
+"""
+
+from lookalike.descriptors.cards import WORDS_CARD
+from lookalike.errors import IncompleteError
+from lookalike.vectors.corpus import Corpus
+from lookalike.vectors.scaling import terms
+
+
+def with_named(corpus: Corpus, by: str) -> Corpus:
+    """With those that ``by`` names, which every item must have."""
+    for card in corpus.added:
+        if card.name in terms(by) and card not in corpus.describer.added:
+            if lacking := len(corpus.whole) - len(corpus.whole.adding(card)):
+                raise IncompleteError(
+                    f"--by {card} cannot be used while {lacking:,} of {len(corpus.whole):,} "
+                    "images lack it. Run lookalike index FOLDER to finish them."
+                )
+            corpus = corpus.adding(card)
+    return corpus
+
+
+def for_pictures(corpus: Corpus, by: str) -> Corpus:
+    """With words as well, once every item has them: scores with and without do not compare."""
+    corpus = with_named(corpus, by)
+    if not {"all", "subject"} & terms(by) or not _can_add_words(corpus):
+        return corpus
+    is_complete = len(corpus.whole.adding(WORDS_CARD)) == len(corpus.whole)
+    return corpus.adding(WORDS_CARD) if is_complete else corpus
+
+
+def for_text(corpus: Corpus) -> Corpus:
+    """The items that have words so far."""
+    return corpus.adding(WORDS_CARD) if _can_add_words(corpus) else corpus
+
+
+def _can_add_words(corpus: Corpus) -> bool:
+    return WORDS_CARD in corpus.added and WORDS_CARD not in corpus.describer.added
