@@ -10,13 +10,15 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection
+    from lookalike.descriptors.models import Model
+    from lookalike.descriptors.models.onnx_file import OnnxFile
     from lookalike.errors import LookalikeError
     from lookalike.images.box import Box
     from lookalike.results import Hit
     from lookalike.search.references import Frame, Region
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Collection", "Frame", "Hit", "LookalikeError", "Region"]
+__all__ = ["Box", "Collection", "Frame", "Hit", "LookalikeError", "Model", "OnnxFile", "Region"]
 
 _HOMES = {
     "Box": "images.box",
@@ -24,6 +26,8 @@ _HOMES = {
     "Hit": "results",
     "LookalikeError": "errors",
     "Frame": "search.references",
+    "Model": "descriptors.models",
+    "OnnxFile": "descriptors.models.onnx_file",
     "Region": "search.references",
 }
 

@@ -16,10 +16,11 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.categories.labelling import Labeller
-from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.choosing import ModelChoice, checked_model
 from lookalike.errors import UsageError, explaining_os_errors
 from lookalike.evaluation.results import Evaluation
 from lookalike.images.picture import WORKING_AREA, Picture
+from lookalike.indexing.added import describe_added
 from lookalike.indexing.update import Options, update
 from lookalike.indexing.watch import changes
 from lookalike.matching.requests import Action, Request
@@ -48,6 +49,7 @@ from lookalike.store.filter import Filter, FilterOptions
 from lookalike.store.index import Index, Location, when_free
 from lookalike.store.roots import relocate
 from lookalike.system import PathLike, absolute, canonical
+from lookalike.vectors.added import for_pictures
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.spaces import image_index, prepare
 
@@ -86,14 +88,15 @@ class _Loaded:
 class Collection:
     """The images in a folder. A subfolder of an indexed folder shares its index, as a filter.
 
-    ``index`` is where to keep the index, if not in the user's data folder. ``model`` takes effect
-    at the next `update`; without it, the index keeps the model that it has.
+    ``index`` is where to keep the index, if not in the user's data folder. ``model`` is a name,
+    an ONNX file or a `Model`. It takes effect at the next `update`; without it, the index keeps
+    the model that it has.
     """
 
     def __init__(
-        self, folder: PathLike, *, index: PathLike | None = None, model: str | None = None
+        self, folder: PathLike, *, index: PathLike | None = None, model: ModelChoice | None = None
     ) -> None:
-        self._model = model and Describer.of(model).model_name
+        self._model = None if model is None else checked_model(model)
         with explaining_os_errors():
             self._location = Location.find(absolute(folder), canonical(index) if index else None)
             self._location.check()
@@ -114,17 +117,33 @@ class Collection:
         add: PathLike | Iterable[PathLike] = (),
         tile: int | None = None,
         exclude: str | Iterable[str] | None = None,
+        words: bool | None = None,
+        descriptors: str | Iterable[str] | None = None,
+        resume: bool = True,
         workers: int | None = None,
         forget_offline: bool = False,
         cluster: str | None = None,
         wait: bool = False,
         progress: OnProgress = ignore,
     ) -> Report:
-        """Bring the index up to date. It remembers ``add``, ``tile`` and ``exclude``."""
+        """Bring the index up to date. It remembers the first five options.
+
+        Without ``resume``, it does not finish adding ``words`` if that would take long.
+        """
         globs = None if exclude is None else [str(each) for each in _listed(exclude)]
         folders = [canonical(folder) for folder in _listed(add)]
         options = Options(self._model, folders, tile, globs, workers, forget_offline, cluster)
-        return when_free(partial(self._update, options, progress), progress if wait else None)
+        names = None if descriptors is None else _listed(descriptors)
+        options = replace(options, words=words, descriptors=names)
+        report = when_free(partial(self._update, options, progress), progress if wait else None)
+        with explaining_os_errors():
+            if describe_added(self._index, options, report, progress, resume=resume):
+                self._prepare(progress)
+        return report
+
+    @_opened
+    def _prepare(self, progress: OnProgress) -> None:
+        prepare(self._corpus.whole, progress)
 
     @_opened
     def _update(self, options: Options, progress: OnProgress) -> Report:
@@ -162,6 +181,12 @@ class Collection:
     def is_new(self) -> bool:
         """Whether it has never been updated."""
         return not self._index.catalog.settings.roots
+
+    @property
+    @_opened
+    def reads_text(self) -> bool:
+        """Whether it can be searched by words after the next update."""
+        return self._index.catalog.settings.would_read_text(self._model)
 
     @_opened
     def failures(self) -> list[Failure]:
@@ -221,7 +246,7 @@ class Collection:
             (part := self.within(canonical(folder)))._location.check()
             return part
         other = Collection(folder)
-        other._model = self.status().model if other.is_new else None
+        other._model = self._index.catalog.settings.model if other.is_new else None
         return other
 
     @_opened
@@ -259,7 +284,7 @@ class Collection:
     ) -> Hits | Answers:
         """The images most like the examples, words or category, and least like ``unlike``.
 
-        An example is a path, bytes, a PIL image, an array, a `Frame`, a `Region` or a `Hit`.
+        An example is a path, bytes, a PIL image, an array, a `Frame`, `Region`, `Hit` or vector.
         ``each`` takes examples and folders of them instead, and gives an `Answer` for each.
         """
         corpus, like, unlike = self._where(**filters), _listed(images), _listed(unlike)
@@ -384,7 +409,8 @@ class Collection:
         """Each file's path and unit vector. Their dot products are the scores of ``nearest``."""
         files = list((corpus := self._corpus).entries())
         items = np.array([item for item, _ in files], int)
-        return [entry.path for _, entry in files], image_index(corpus, by).vectors(items)
+        index = image_index(for_pictures(corpus, by), by)
+        return [entry.path for _, entry in files], index.vectors(items)
 
     # Exploring
 

@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeVar
 T = TypeVar("T")
 
 WAITING, LISTING, DESCRIBING = "Waiting for another update", "Listing", "Describing"
+DOWNLOADING, ADDING_WORDS = "Downloading the model (MB)", "Adding words"
 
 
 @dataclass(frozen=True)

@@ -382,6 +382,14 @@ class Status(Result):
     categories: list[str]
     complete: bool
     """False while an update is adding images, or after one was interrupted."""
+    words: bool
+    """Whether it can be searched by words."""
+    awaiting_words: int
+    """The files that such a search leaves out so far."""
+    descriptors: tuple[str, ...]
+    """Those that packages have added."""
+    lacks: tuple[str, ...]
+    """The features that its model cannot serve, having no patch tokens."""
 
 
 def _plain(value: Any) -> Any:

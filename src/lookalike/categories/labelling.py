@@ -7,7 +7,7 @@ from lookalike.errors import LookalikeError, UsageError
 from lookalike.images.box import Box
 from lookalike.images.files import printable
 from lookalike.results import Label, Labels
-from lookalike.search.examples import Image, Reference
+from lookalike.search.references import Image, Reference
 from lookalike.store.labels import LabelStore, StoredLabel, category_name
 from lookalike.vectors.corpus import Corpus
 

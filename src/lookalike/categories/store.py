@@ -1,7 +1,6 @@
 """A collection's categories, kept in step with its labels and its images."""
 
 import json
-import os
 import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -25,7 +24,7 @@ from lookalike.progress import OnProgress, reported
 from lookalike.results import Memberships, Quality
 from lookalike.search.query import Ranking
 from lookalike.store.labels import LabelStore, StoredLabel
-from lookalike.system import make_folder, replacing
+from lookalike.system import is_writable, make_folder, replacing
 from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus, per_corpus
 from lookalike.vectors.scaling import terms
@@ -198,7 +197,7 @@ class CategoryStore:
     def _save(self, settings: Settings) -> None:
         if settings != self.settings():
             with replacing(self._folder / "categories.json") as scratch:
-                scratch.write_text(json.dumps(asdict(settings)))
+                scratch.write_text(json.dumps(asdict(settings)), "utf-8")
 
     def _all(self, corpus: Corpus) -> list[Evidence]:
         if not (found := self.evidence(corpus)):
@@ -248,7 +247,7 @@ class CategoryStore:
 
     def _keep(self, categories: Categories, file: Path) -> None:
         self._loaded[file] = categories
-        if os.access(self._folder, os.W_OK):
+        if is_writable(self._folder):
             make_folder(file.parent)
             categories.save(file)
 

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 from click import option
@@ -26,8 +26,8 @@ from lookalike.cli.output import (
 from lookalike.errors import UsageError
 from lookalike.images.files import claims_to_be_image
 from lookalike.results import Hit, Label, Membership, Quality, Row
-from lookalike.search.examples import Image, Region
 from lookalike.search.methods import METHODS
+from lookalike.search.references import Frame, Image, Region
 from lookalike.system import absolute
 
 
@@ -47,7 +47,9 @@ from lookalike.system import absolute
 def label(target: Target, json: bool, **options: Any) -> None:
     """Say which images belong to a category, and which do not."""
     name = options["category"] or ""
-    if isinstance(o.image(name), Region) or (claims_to_be_image(name) and os.path.isfile(name)):
+    if isinstance(o.image(name), Region | Frame) or (
+        claims_to_be_image(name) and os.path.isfile(name)
+    ):
         raise UsageError("Name the category before the images: label FOLDER CATEGORY IMAGE...")
     saved = target.refreshed(options["images"] + options["unlike"]).label(**options)
     right = sum(each.positive for each in saved)
@@ -196,7 +198,7 @@ def classify(
     tile = None
     if using and target.as_it_is().is_new:  # It is indexed as the categories need.
         taught = Categories.load(absolute(using))
-        target, tile = replace(target, model=cast(Any, target.model or taught.model)), taught.tile
+        target, tile = replace(target, model=target.model or taught.model), taught.tile
     collection = target.refresh(target.as_it_is(), tile)
     with progress_bar() as progress:
         rows = collection.classify(using=using, **options, progress=progress)

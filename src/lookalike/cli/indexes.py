@@ -8,9 +8,11 @@ import click
 from click import option
 
 from lookalike.cli import options as o
+from lookalike.cli.models import input_size, stated_model
 from lookalike.cli.opening import Target, name_failures, name_skipped, summary
 from lookalike.cli.output import note, print_json, progress_bar
 from lookalike.collection import Collection
+from lookalike.descriptors.models.builtin import WORDS
 from lookalike.images.files import printable
 from lookalike.results import Report
 from lookalike.store.roots import is_relocated
@@ -22,12 +24,22 @@ from lookalike.system import absolute, canonical
 @option("--add", multiple=True, type=o.PATH, metavar="FOLDER", help="Join it to the collection.")
 @option("--tile", type=int, metavar="PX", help="Also describe tiles of this size; 0 for none.")
 @option("--exclude", multiple=True, metavar="GLOB", help="Leave out what matches; '' for nothing.")
+@option("--words/--no-words", default=None, help=f"Add search by words ({WORDS.megabytes} MB).")
+@option(
+    "--descriptor",
+    "descriptors",
+    multiple=True,
+    metavar="NAME",
+    help="Add a package's; '' for none.",
+)
 @option("--workers", type=o.POSITIVE, metavar="N", help="Without it, one for each core.")
 @o.flag("--watch", text="Keep running, and follow changes.")
 @o.flag("--forget-offline", text="Drop the images that are offline.")
 @option("--cluster", metavar="ADDRESS", help="Describe on this Dask scheduler's workers.")
 @o.index
 @o.model
+@option("--input-size", type=input_size, metavar="PX|WxH", help="What FILE.onnx takes.")
+@option("--normalize", metavar="NAME|MEAN/STD", help="For FILE.onnx; at first imagenet.")
 @o.json
 def index(
     folder: Path, index: Path | None, model: str | None, watch: bool, json: bool, **options: Any
@@ -43,7 +55,9 @@ def index(
         name_failures(report)
         name_skipped(report)
 
-    collection = Collection(folder, index=index, model=model)
+    chosen = stated_model(model, options.pop("input_size"), options.pop("normalize"))
+    collection = Collection(folder, index=index, model=chosen)
+    options["descriptors"] = options["descriptors"] or None
     options["exclude"] = options["exclude"] or None
     with progress_bar() as progress:
         report = collection.update(**options, wait=True, progress=progress)
@@ -81,7 +95,7 @@ def status(folder: Path, index: Path | None, json: bool) -> None:
         return
     for name, value in {**values, "model": values["model"] or "(not indexed yet)"}.items():
         text = ", ".join(value) if isinstance(value, list | tuple) else str(value)
-        print(f"{name:11}{printable(text)}".rstrip())
+        print(f"{name:15}{printable(text)}".rstrip())
 
 
 @click.command()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lookalike.cli.output import count, note, progress_bar
 from lookalike.collection import Collection
+from lookalike.descriptors.cards import Card
 from lookalike.errors import IncompleteError, ReadOnlyError, UsageError
 from lookalike.images.files import printable
 from lookalike.results import Report
@@ -20,7 +21,7 @@ class Target:
 
     folder: Path
     index: Path | None = None
-    model: str | None = None
+    model: str | Card | None = None
     no_update: bool = False
 
     def as_it_is(self) -> Collection:
@@ -43,7 +44,9 @@ class Target:
         if not self.no_update:
             try:
                 with progress_bar() as progress:
-                    report = collection.update(tile=tile, wait=True, progress=progress)
+                    report = collection.update(
+                        tile=tile, resume=False, wait=True, progress=progress
+                    )
                 _mention(report)
                 return collection
             except ReadOnlyError:

@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 import click
 
 from lookalike.categories.classifier import KERNELS
+from lookalike.cli.models import by_names, model_name
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat
-from lookalike.descriptors.models.builtin import DEFAULT_MODEL, MODELS, NO_MODEL
+from lookalike.descriptors.models.builtin import MODELS, NO_MODEL
 from lookalike.search.references import Frame, Region
 from lookalike.store.filter import Filter
 from lookalike.vectors.scaling import ASPECTS
@@ -103,8 +104,9 @@ images = click.argument("images", nargs=-1, type=image, metavar="[IMAGE]...")
 index = click.option("--index", type=PATH, metavar="DIR", help="Keep the index here.")
 model = click.option(
     "--model",
-    type=click.Choice([*MODELS, NO_MODEL]),
-    help=f"The index remembers it, and starts with {DEFAULT_MODEL}. siglip2-base reads words.",
+    type=model_name,
+    metavar="NAME|FILE.onnx",
+    help=f"{', '.join(MODELS)}, {NO_MODEL} or your own. The index remembers it.",
 )
 no_update = flag("--no-update", text="Use the index as it is.")
 json = flag("--json", text="Print one JSON value.")
@@ -116,7 +118,13 @@ unlike = click.option(
     metavar="IMAGE",
     help="A wrong example. Repeat --not for each one.",
 )
-by = click.option("--by", type=click.Choice(ASPECTS), default="all", help="What similar means.")
+by = click.option(
+    "--by",
+    type=by_names,
+    default="all",
+    metavar="NAMES",
+    help=f"What similar means: {', '.join(ASPECTS)}, a descriptor, or a sum like color+wavelets.",
+)
 kernel = click.option("--kernel", type=click.Choice(KERNELS), default="gaussian", help="The SVM's.")
 top = click.option("--top", type=POSITIVE, default=20, metavar="N", help="How many hits.")
 sheet = click.option("--sheet", type=PATH, metavar="OUT.png", help="Also write a contact sheet.")

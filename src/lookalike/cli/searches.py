@@ -1,5 +1,6 @@
 """The commands that find images: search and locate."""
 
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ from lookalike.cli import options as o
 from lookalike.cli.each import show_each
 from lookalike.cli.opening import Target
 from lookalike.cli.output import ListFormat, note, place
-from lookalike.descriptors.describer import Describer
-from lookalike.descriptors.models.builtin import DEFAULT_MODEL
+from lookalike.descriptors.describer import check_text
 from lookalike.errors import UsageError
 from lookalike.results import Hit, Hits
+from lookalike.search.given_vector import is_vector
 from lookalike.search.methods import METHODS
 from lookalike.search.references import Image
 
@@ -22,7 +23,7 @@ from lookalike.search.references import Image
 @o.folder
 @o.images
 @o.flag("--each", text="Search for each IMAGE on its own. A folder stands for its images.")
-@option("--text", metavar="WORDS", help="Needs --model siglip2-base.")
+@option("--text", metavar="WORDS", help="Needs index --words.")
 @o.unlike
 @option("--category", metavar="NAME", help="Use its labels as examples.")
 @o.by
@@ -45,13 +46,12 @@ def search(
     if suggest and {name: query.pop(name) for name in usual} != usual:
         raise UsageError("--suggest takes none of --method, --pattern and --min-score.")
     if query["text"] is not None:  # Said before an update that would not help.
-        model = target.model or target.as_it_is().status().model or DEFAULT_MODEL
-        Describer.of(model).check_text(query["text"])
+        check_text(query["text"], target.as_it_is().reads_text)
     if each:
         if suggest or sheet or query.pop("category") is not None or not query["images"]:
             raise UsageError("--each takes images, and none of --category, --suggest and --sheet.")
         return show_each(target.refreshed(query["unlike"]), form, query.pop("images"), query)
-    collection = target.refreshed(query["images"] + query["unlike"])
+    collection = target.refreshed(filterfalse(is_vector, query["images"] + query["unlike"]))
     _show(collection.suggest(**query) if suggest else collection.search(**query), form, sheet)
 
 

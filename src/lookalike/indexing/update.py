@@ -9,8 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from lookalike.descriptors.cards import Card
+from lookalike.descriptors.choosing import ModelChoice
+from lookalike.descriptors.describer import Describer
 from lookalike.errors import LARGEST, LookalikeError, UsageError, require_count
 from lookalike.images.walk import Walk, as_glob
+from lookalike.indexing.in_process import InProcess
 from lookalike.indexing.local import LocalExecutor
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
 from lookalike.results import Report
@@ -40,13 +44,15 @@ class Executor(Protocol):
 class Options:
     """None keeps what the index remembers, or chooses the default."""
 
-    model: str | None
+    model: ModelChoice | None
     add: list[Path]
     tile: int | None
     exclude: list[str] | None
     workers: int | None
     forget_offline: bool
     cluster: str | None
+    words: bool | None = None
+    descriptors: list[str] | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -67,7 +73,9 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     """
     index, catalog = location.index, location.index.catalog
     settings = _new_settings(location, known, options)
-    with closing(_executor(options, settings)) as executor:
+    if options.words:  # First, so that an index is never left wanting a model that it cannot get.
+        Describer(None, settings.added).download(progress)
+    with closing(executor_for(options, settings)) as executor:
         redescribed, current = 0, catalog.settings
         if current.roots and (settings.model, settings.tile) != (current.model, current.tile):
             early = replace(current, model=settings.model, tile=settings.tile)
@@ -92,6 +100,13 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     return Report(
         added, changed, moved, removed, offline, unchanged, catalog.failures(Filter(scope)), skipped
     )
+
+
+def executor_for(options: Options, settings: Settings) -> Executor:
+    executor, model = _executor(options, settings), settings.model
+    if isinstance(model, Card) and model.kind == "object":
+        return InProcess(executor, model)
+    return executor
 
 
 def _executor(options: Options, settings: Settings) -> Executor:
@@ -121,9 +136,9 @@ def _new_settings(location: Location, known: Settings, options: Options) -> Sett
             "Change the list with index --exclude, or give this folder an --index of its own."
         )
     if not known.roots and (inner := roots.indexes_within(location, settings)):
-        settings = replace(settings, model=inner[0].catalog.settings.model)
+        settings = settings.described_like(inner[0].catalog.settings)
     tile = settings.tile if options.tile is None else int(options.tile)
-    return replace(settings, model=options.model or settings.model, tile=tile)
+    return replace(settings, tile=tile).choosing(options.model, options.words, options.descriptors)
 
 
 def _walks(index: Index, settings: Settings, scope: Scope | None) -> list[tuple[Scope, Walk]]:
@@ -136,6 +151,8 @@ def _walks(index: Index, settings: Settings, scope: Scope | None) -> list[tuple[
 
 def _read(scan: Scan, settings: Settings, executor: Executor, progress: OnProgress) -> None:
     total, done = scan.compare(), 0
+    if total:
+        settings.describer.download(progress)
     # Hashing first spares moved and copied files from being described again.
     for describer in None, settings.describer:
         pending = scan.pending(familiar_only=not describer)

@@ -11,6 +11,7 @@ from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.images.miniatures import tiny_image, to_jpeg
 from lookalike.images.picture import WORKING_AREA, Still, as_clock, tiles
 from lookalike.images.shots import MOST_FRAMES
+from lookalike.indexing.thumbnails import describe_thumbnail
 from lookalike.store.tasks import THUMBNAIL, Known, Outcome, Task, View
 
 ATTEMPTS = 3
@@ -20,6 +21,8 @@ IN_MEMORY_BYTES = 32 << 20
 
 def perform(task: Task) -> Outcome:
     """A failure without a stamp is not the file's fault, and the next update tries again."""
+    if task.thumbnail:
+        return describe_thumbnail(task)
     try:
         for _ in range(ATTEMPTS):
             with open_file(task.path) as file:

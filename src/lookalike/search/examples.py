@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from lookalike.arrays import Array
+from lookalike.arrays import Array, Pixels
 from lookalike.descriptors.features import LEAVES, Features
 from lookalike.images.box import Box
+from lookalike.images.miniatures import from_jpeg, to_jpeg
+from lookalike.search.given_vector import is_vector, read_vector
 from lookalike.search.references import Image, Reference, Region
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.windows import RECTANGLES, WHOLE, overlaps
@@ -37,6 +39,10 @@ class Example:
     region: Features | None = None
     cells: int = LEAVES
     """How many leaves the region covers."""
+    thumbnail: Callable[[], Pixels] | None = None
+    """What added descriptors describe."""
+    vector: Array | None = None
+    """What the user gave in place of an image. Then it has no features."""
 
     @property
     def window(self) -> Features:
@@ -45,12 +51,15 @@ class Example:
 
 
 def example_of(image: Image, corpus: Corpus) -> Example:
+    if is_vector(image):
+        return Example(Features({}), partial(Features, {}), (0, 0), vector=read_vector(image))
     reference = Reference.to(image)
     if corpus.whole.has(item := reference.exact_item(corpus)):
         return stored_example(item, reference.box, corpus)
     picture = reference.picture(corpus)
     features, leaves = corpus.describer.features(picture.pixels)
     whole = Example(features, lambda: leaves, (picture.width, picture.height))
+    whole = replace(whole, thumbnail=lambda: from_jpeg(to_jpeg(picture.pixels)))
     if not reference.box:
         return whole
     return _narrowed(whole, reference, leaves, np.array([picture.box]), corpus)
@@ -60,6 +69,8 @@ def stored_example(item: int, box: Box | None, corpus: Corpus) -> Example:
     view = np.array([item])
     size = tuple(corpus.boxes(view)[0, 2:].tolist())
     whole = Example(corpus.features(view), partial(corpus.leaves, view), size, item)
+    entries = partial(corpus.whole.entries_of, view)
+    whole = replace(whole, thumbnail=lambda: corpus.miniature(entries()[item][0]).pixels)
     if not box:
         return whole
     views, (entry, *_) = (

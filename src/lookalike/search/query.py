@@ -33,6 +33,8 @@ class Query:
     pattern: bool = False
     """Compare the whole of each example with the parts of other images."""
     classes: Callable[[], Classes] | None = None
+    may_use_words: bool = True
+    """Whether pictures are also compared by the model that words add."""
 
     @property
     def wants_regions(self) -> bool:

@@ -20,6 +20,7 @@ from lookalike.errors import (
 )
 from lookalike.progress import WAITING, OnProgress, Progress
 from lookalike.results import Status
+from lookalike.store.added import count_awaiting_words
 from lookalike.store.catalog import Catalog
 from lookalike.store.filter import Filter
 from lookalike.store.labels import LabelStore
@@ -136,17 +137,21 @@ class Index:
 
     def status(self, chosen: Filter) -> Status:
         if not (settings := self.catalog.settings).roots:
-            return Status(0, 0, 0, None, 0, (), [], self.folder, [], False)
+            return Status(0, 0, 0, None, 0, (), [], self.folder, [], False, False, 0, (), ())
         return Status(
             *self.catalog.counts(chosen),
             len(self.catalog.failures(Filter(chosen.scope))),
-            settings.model,
+            str(settings.model),
             settings.tile,
             sum((root.exclude for root in settings.roots), settings.exclude),
             settings.paths,
             self.folder,
             self.labels.categories(),
             self.catalog.is_complete,
+            settings.reads_text,
+            count_awaiting_words(self.catalog, chosen),
+            tuple(map(str, settings.descriptors)),
+            settings.lacks,
         )
 
 

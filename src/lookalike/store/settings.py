@@ -10,8 +10,7 @@ from lookalike.descriptors.cards import WITHOUT_PATCHES, WORDS_CARD, Card
 from lookalike.descriptors.choosing import ModelChoice, choose_descriptors, choose_model
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.models.builtin import DEFAULT_MODEL
-from lookalike.images.files import is_skipped
-from lookalike.images.walk import covers, under
+from lookalike.images.walk import covers, is_passed_over, under
 
 IN_SCOPE = "root = :root AND path >= :low AND path < :high"  # "0" is the byte after "/".
 
@@ -30,7 +29,7 @@ class Root:
         if not folder.is_relative_to(self.path):
             return None
         names = folder.relative_to(self.path).parts
-        return None if any(map(is_skipped, names)) else "".join(f"{name}/" for name in names)
+        return None if is_passed_over(self.path, names) else "".join(f"{name}/" for name in names)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Task:
     describer: Describer | None = None
     tile: int = 0
     known: Known | None = None
+    thumbnail: bytes = b""
+    """A stored one, to describe in place of a file."""
 
 
 @dataclass(frozen=True)

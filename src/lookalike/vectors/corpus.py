@@ -6,13 +6,15 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, wraps
+from functools import cached_property, reduce, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
 from lookalike.arrays import Array
+from lookalike.descriptors.cards import Card
+from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.features import Features
 from lookalike.errors import IncompleteError, LookalikeError, UnreadableImageError
 from lookalike.images.box import Box
@@ -47,6 +49,7 @@ class Corpus:
             settings.tile,
             bool(settings.roots),
         )
+        self.added, self._added_files = settings.added, list[VectorFile]()
         self.state = index.catalog.state if self._exists else 0
         self.whole, self.filter = self, EVERYTHING
         self.thumbnail, self.miniature = self._catalog.thumbnail, self._catalog.miniature
@@ -93,6 +96,22 @@ class Corpus:
         part = self._part(self.filter)
         part._views = self._views[np.isin(self.items_of(self._views), items, kind="table")]
         return part
+
+    def adding(self, card: Card) -> "Corpus":
+        """With the features of one of the index's `added`, and only the items that have them."""
+        if card not in self._memo:
+            if self is self.whole:
+                beside = copy.copy(self._index)
+                beside.derived = self.derived / card.id
+                self._opened.append(file := VectorFile(beside, Describer(None, (card,)), 0))
+                part = self.only(file.snapshot.views)
+                part.whole, part._added_files = part, [*self._added_files, file]
+                part.describer = self.describer.adding(card)
+            else:
+                part = self.whole.adding(card).only(self.items)
+                part.filter = self.filter
+            self._memo[card] = part
+        return self._memo[card]
 
     def _part(self, chosen: Filter) -> "Corpus":
         part = copy.copy(self)
@@ -185,13 +204,15 @@ class Corpus:
         return Selection.of(self.describer.descriptors, by, leaves=leaves)
 
     def features(self, views: Array) -> Features:
-        return self._file.read(views)
+        added = (file.read(views) for file in self._added_files)
+        return reduce(Features.__or__, added, self._file.read(views))
 
     def leaves(self, views: Array) -> Features:
-        values = self._catalog.values
-        return Features(
-            {d.id: values(views, d, leaves=True)[0] for d in self.describer.descriptors}
+        values, having = (
+            self._catalog.values,
+            (d for d in self.describer.descriptors if d.leaf_groups),
         )
+        return Features({d.id: values(views, d, leaves=True)[0] for d in having})
 
     def boxes(self, views: Array) -> Array:
         """Shape ``(views, 4)``: where each lies in its item."""
