@@ -490,16 +490,24 @@ class Collection:
         sides = _listed(images), _listed(unlike)
         return self._labeller.add(category, *sides, from_folders, files, skip_missing)
 
-    def export_labels(self, *, format: str = "coco", category: str | None = None) -> "Export":  # noqa: A002
+    def export_labels(
+        self,
+        *,
+        format: str = "coco",  # noqa: A002
+        category: str | None = None,
+        **filters: Unpack[FilterOptions],
+    ) -> "Export":
         """The right labels as COCO, YOLO or Pascal VOC files, ready to ``save`` in a folder."""
         from lookalike.categories.exchange import Export
 
-        return Export.of(self.labels(category), format, self.folder)
+        return Export.of(self.labels(category, **filters), format, self.folder)
 
     @_opened
-    def labels(self, category: str | None = None) -> list[Label]:
-        """Each label under every file that holds its picture, and the orphans."""
-        return self._labeller.shown(self._labeller.stored(category))
+    def labels(self, category: str | None = None, **filters: Unpack[FilterOptions]) -> list[Label]:
+        """Each label under every file that holds its picture, and without filters the orphans."""
+        labeller = Labeller(self._index.labels, self._where(**filters), self.folder)
+        labels = labeller.shown(labeller.stored(category))
+        return [label for label in labels if not (label.orphaned and any(filters.values()))]
 
     @_opened
     def remove_labels(self, category: str, images: "Images | None" = None) -> list[Label]:
