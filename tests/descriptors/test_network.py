@@ -43,7 +43,8 @@ def test_the_float_graph_agrees_with_transformers(exact):
 
 def test_int8_stays_close_to_float(exact, samples):
     pictures = [decode(path).pixels for path in sorted(samples.glob("*/0.jpg"))]
-    cosines = cosine(open_model(exact.checkpoint).embed(pictures), exact.embed(pictures))
+    quantized = open_model(MODELS[exact.checkpoint.name])
+    cosines = cosine(quantized.embed(pictures), exact.embed(pictures))
     assert cosines[:, 0].mean() >= 0.985
     assert cosines[:, 1:].mean() >= 0.97
 

@@ -21,3 +21,4 @@ def test_nothing_waits_behind_a_long_video(tmp_path):
         assert {next(done).task for _ in range(20)} == set(range(1, 21))
     finally:
         executor.close()
+        (tmp_path / "film.mp4").unlink()
