@@ -38,6 +38,7 @@ from lookalike.results import (
     Memberships,
     Quality,
     Report,
+    SpareFile,
     SpareFiles,
     Status,
 )
@@ -388,21 +389,31 @@ class Collection:
         move_to: PathLike | None = None,
         trash: bool = False,
         undo: PathLike | None = None,
+        only: Iterable[SpareFile] | None = None,
         progress: OnProgress = ignore,
     ) -> SpareFiles:
-        """The spares of identical files and proved copies. Only an action moves them."""
+        """The spares of identical files and proved copies. Only an action moves them.
+
+        ``only`` takes rows of an earlier plan, and leaves every other file alone.
+        """
         action = Action(move_to, trash, undo)
-        spares = self._dedupe(_listed(keep), action, progress)
+        spares = self._dedupe(_listed(keep), action, only, progress)
         if spares and action.moves_files and not self.is_new:
             self.update(wait=True, progress=progress)
         return spares
 
     @_opened
-    def _dedupe(self, keep: list[PathLike], action: Action, progress: OnProgress) -> SpareFiles:
+    def _dedupe(
+        self,
+        keep: list[PathLike],
+        action: Action,
+        only: Iterable[SpareFile] | None,
+        progress: OnProgress,
+    ) -> SpareFiles:
         from lookalike.matching.dedupe import dedupe
 
         folders = [self.folder, *self._index.catalog.settings.paths]
-        return dedupe(self._corpus, self._index.labels, folders, keep, action, progress)
+        return dedupe(self._corpus, self._index.labels, folders, keep, action, progress, only)
 
     @_opened
     def vectors(self, *, by: str = "all") -> tuple[list[Path], Array]:

@@ -238,6 +238,8 @@ class Finding(Result):
     """None for a broken file."""
     other: Entry | None = None
     """The file with the same picture."""
+    filed_as: str | None = None
+    """The class that a mislabelled image is in."""
 
     @classmethod
     def about(
@@ -248,9 +250,10 @@ class Finding(Result):
         reason: str,
         other: Entry | None = None,
         likelier: str | None = None,
+        filed_as: str | None = None,
     ) -> Self:
         suggestion = likelier or (str(other.path) if other else None)
-        return cls(entry.path, issue, round(score, 3), suggestion, reason, entry, other)
+        return cls(entry.path, issue, round(score, 3), suggestion, reason, entry, other, filed_as)
 
     def rows(self, number: int) -> Iterator[Row]:
         offline = bool(self.entry and self.entry.offline)
