@@ -68,6 +68,7 @@ def label(target: Target, json: bool, **options: Any) -> None:
 @option("--rename", nargs=2, metavar="OLD NEW", help="Rename a category.")
 @option("--export", type=o.PATH, metavar="DIR", help="Write the right labels into a new folder.")
 @option("--format", "export_as", metavar="coco|yolo|voc", default="coco", help="For --export.")
+@o.filters
 @o.target
 @o.list_format
 def labels(
@@ -79,10 +80,13 @@ def labels(
     rename: tuple[str, str] | None,
     export: Path | None,
     export_as: str,
+    **filters: Any,
 ) -> None:
     """List, remove, rename or export labels."""
     if images and remove is None:
         raise UsageError("Images go with --remove CATEGORY. To add labels, use lookalike label.")
+    if (remove is not None or rename) and any(filters.values()):
+        raise UsageError("--remove and --rename take no filters. To remove some, name the images.")
     collection = target.as_it_is()
     if not collection.is_new:
         target.refresh(collection)
@@ -91,7 +95,7 @@ def labels(
     if rename:
         collection.rename_category(*rename)
     if export:
-        written = collection.export_labels(format=export_as, category=category)
+        written = collection.export_labels(format=export_as, category=category, **filters)
         written.save(export)
         note(f"Wrote {count(written.written, 'label')} to {export}.")
         if written.left_out:
@@ -99,7 +103,7 @@ def labels(
                 f"Left out {written.left_out:,} that are wrong, orphaned or on a later frame, "
                 "which this format cannot hold. --csv has all."
             )
-    found = collection.labels(category)
+    found = collection.labels(category, **filters)
     if form.is_plain and not category:
         _print_tally(found)
     else:
