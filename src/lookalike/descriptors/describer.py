@@ -139,7 +139,7 @@ def _descriptor(card: Card, defers: bool) -> Descriptor:
         group = FeatureGroup(card.name, (), card.width, 0, 0, *weights, is_optional=True)
         return Descriptor(card.name, card.id, "<f4", (group,), (), describe)
     if card.kind == "words":
-        group = models.neural_group(card.name, card.width, models.WORDS_WEIGHT)
+        group = models.words_group(card.name, card.width)
         return Descriptor(card.name, card.id, "i1", (group,), (), describe)
     embedding = models.neural_group("embedding", card.width, 1)
     patches = models.neural_group("patches", card.width, models.PATCH_WEIGHT)

@@ -31,6 +31,8 @@ class FeatureGroup:
     """A histogram is stored as its square root."""
     is_neural: bool = False
     """Only its direction counts."""
+    keeps_scale: bool = False
+    """It is centred but not rescaled, so it counts for little where it tells little apart."""
     is_optional: bool = False
     """``all`` leaves it out."""
 

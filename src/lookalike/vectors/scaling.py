@@ -202,6 +202,8 @@ class FeatureScaler:
         total = sum(span.weight for span in self.selection)
         for group, weight, *_, columns in self.selection:
             part, length = values[:, columns], (weight / total) ** 0.5
+            if group.keeps_scale:
+                continue
             if group.is_neural:
                 part *= length / lengths(part).clip(1e-12)[:, None]
             elif not group.is_histogram:

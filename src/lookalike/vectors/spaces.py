@@ -37,7 +37,7 @@ def image_scaler(corpus: Corpus, by: str) -> FeatureScaler:
     selection = corpus.selection(by)
     values = selection.gather(image_sample(corpus.whole))
     return FeatureScaler.fit(
-        selection, values, prior=PRIOR_IMAGES, keeps_prior=lambda group: group.is_histogram
+        selection, values, prior=PRIOR_IMAGES, keeps_prior=lambda g: g.is_histogram or g.keeps_scale
     )
 
 

@@ -1,6 +1,7 @@
 """Neural models: what one must offer, and how its output becomes a description."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -10,9 +11,9 @@ from lookalike.descriptors.features import NO_LEAVES, FeatureGroup
 
 # The mean patch token beside the embedding. More helps scenes and surfaces, and hurts objects.
 PATCH_WEIGHT = 0.2
-# The embedding that words add, beside the index's own. More helps kinds of object and scene, and
-# hurts surfaces.
-WORDS_WEIGHT = 2.0
+# The embedding that words add, beside the index's own. More helps kinds of object, and hurts
+# surfaces. It has this weight where its unit vectors have this variance, as everyday photos do.
+WORDS_WEIGHT, WORDS_VARIANCE = 1.5, 0.45
 
 
 @runtime_checkable
@@ -36,6 +37,11 @@ class TextModel(Protocol):
 
 def neural_group(name: str, width: int, weight: float) -> FeatureGroup:
     return FeatureGroup(name, ("subject",), width, 0, width**-0.5, weight, weight, is_neural=True)
+
+
+def words_group(name: str, width: int) -> FeatureGroup:
+    spread = (WORDS_VARIANCE / width) ** 0.5
+    return replace(neural_group(name, width, WORDS_WEIGHT), spread=spread, keeps_scale=True)
 
 
 def vector_and_leaves(output: Array, *, has_patches: bool) -> tuple[Array, Array]:

@@ -26,6 +26,8 @@ class Checkpoint:
     pools_early: bool = False
     """Run the last MLP on the leaves and not on every patch. It is faster, but a model with a few
     huge tokens loses the leaves that hold them."""
+    merges: tuple[tuple[int, int], ...] = ()
+    """After the attention of each of these layers, this many tokens merge into others."""
     edition: int = 1
     """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
     variant: str = ""
@@ -81,6 +83,7 @@ MODELS = {
     )
 }
 
-# A larger side ranks better, and takes time with its square.
-WORDS = replace(MODELS["siglip2-base"], side=176, float_layers="patch_embedding", variant="-176")
+# Time grows with the side's square. A smaller one ranks worse, and a larger one no better, since it
+# magnifies the JPEG blocks of small thumbnails.
+WORDS = replace(MODELS["siglip2-base"], side=160, float_layers="^$", variant="-160")
 """What ``--words`` adds beside an index's own model."""
