@@ -49,6 +49,8 @@ def absolute(path: PathLike) -> Path:
     """A path as the user typed it. ``~`` is expanded, unless a file has that very name."""
     if not isinstance(path, str | os.PathLike) or "\0" in (text := os.fspath(path)):
         raise UsageError(f"Expected a path; got {path!r:.80}.")
+    if WINDOWS:  # With this prefix a folder would have a second name, in which / is a letter.
+        text = re.sub(r"^\\\\\?\\(?=\w:)", "", text.replace("\\\\?\\UNC\\", "\\\\"))
     return Path(text if os.path.lexists(text) else os.path.expanduser(text)).absolute()
 
 

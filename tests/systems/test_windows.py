@@ -10,17 +10,21 @@ from pathlib import Path
 from stat import FILE_ATTRIBUTE_HIDDEN as HIDDEN
 from stat import FILE_ATTRIBUTE_READONLY as READ_ONLY
 from stat import FILE_ATTRIBUTE_SYSTEM as SYSTEM
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from lookalike import Collection, LookalikeError
+from lookalike.images import walk
 from lookalike.web.server import running
 from tests.indexing.test_update import counts, names
 from tests.matching.test_dedupe import contents, updated
 from tests.systems.kit import link_to_folder
 
 DRIVE_REMOTE = 4
+# FILE_ATTRIBUTE_OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+IN_CLOUD = 0x1000, 0x40000, 0x400000
 
 
 def mark(path, attributes):
@@ -91,6 +95,23 @@ def test_a_hidden_folder_that_is_named_keeps_an_index_of_its_own(folder):
     updated(inner).label("cats", inner / "cat.jpg")
     assert len(updated(folder).entries()) == 4
     assert [label.orphaned for label in Collection(inner).labels()] == [False]
+
+
+@pytest.mark.parametrize("attribute", IN_CLOUD)
+def test_a_placeholder_is_offline_and_is_not_read(folder, tasks, monkeypatch, attribute):
+    """Only a cloud's driver can set these attributes, so the read-only one stands for each."""
+
+    def is_in_cloud(status, real=walk.is_in_cloud):
+        return real(
+            SimpleNamespace(st_file_attributes=attribute * (status.st_file_attributes & READ_ONLY))
+        )
+
+    collection = updated(folder)
+    monkeypatch.setattr(walk, "is_in_cloud", is_in_cloud)
+    tasks.clear()
+    for path in folder / "cat.jpg", shutil.copy(folder / "cat.jpg", folder / "new.jpg"):
+        mark(path, READ_ONLY)
+    assert (counts(collection.update()), tasks) == ({"offline": 1, "unchanged": 3}, [])
 
 
 def test_a_live_collection_and_a_server_hold_no_file(lookalike, folder):
