@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import sqlite3
 import zipfile
@@ -23,12 +24,14 @@ def test_a_stored_index_of_each_format_opens_whole(version, tmp_path):
     """The fixtures come from make_fixture.py. Their images are at /photos, so they are offline."""
     zipfile.ZipFile(FIXTURES / f"format-{version}.zip").extractall(tmp_path)
     collection = Collection("/photos", index=tmp_path)
+    if os.name == "nt":  # There that path names no drive, so the index is brought over.
+        (tmp_path / "photos").mkdir()
+        collection.relocate(tmp_path / "photos")
+    cat, coffee = collection.folder / "cat/0.jpg", collection.folder / "coffee/1.jpg"
     assert collection.update().offline == 6
     assert [failure.path.name for failure in collection.failures()] == ["empty.jpg"]
-    assert {hit.path.parent.name for hit in collection.search("/photos/cat/0.jpg", top=3)} == {
-        "cat"
-    }
-    assert collection.locate(collection.picture("/photos/coffee/1.jpg").pixels)
+    assert {hit.path.parent.name for hit in collection.search(cat, top=3)} == {"cat"}
+    assert collection.locate(collection.picture(coffee).pixels)
     assert len(collection.labels()) == 8
     assert Box(100, 80, 120, 90) in [label.box for label in collection.labels("eye")]
     rows = collection.classify(using=tmp_path / "exported.npz", category="coffee")
