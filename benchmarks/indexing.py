@@ -1,14 +1,16 @@
 """Indexing and the first query: whole processes on all cores, with the model already cached."""
 
+import os
 import signal
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import peers
 from benchmarks.harness import (
@@ -16,31 +18,20 @@ from benchmarks.harness import (
     LOOKALIKE,
     Figure,
     command,
-    generated,
-    images,
     indexed,
     peak_megabytes,
     scratch,
     seconds,
 )
+from benchmarks.photo_folders import copies, heic_files, phone_jpegs, raw_files
 
 ROUNDS = 3
 QUERY = DATA / "formats" / "jpeg" / "flower.jpg"
 
 
-def copies(name: str, count: int) -> Path:
-    """Copies of a data set's images, each with different bytes after the end of its JPEG data."""
-
-    def make(folder: Path) -> None:
-        for number, path in enumerate(islice(cycle(images(name)), count)):
-            (folder / f"{number}.jpg").write_bytes(path.read_bytes() + str(number).encode())
-
-    return generated(f"{name}-{count}", make)
-
-
 def side_by_side(
     name: str,
-    target: float,
+    target: float | None,
     theirs: Callable[[], float],
     ours: Callable[[], float],
     peer: str,
@@ -62,12 +53,34 @@ def index_afresh(folder: Path, *options: object, measure: Callable[..., float] =
 
 def rclip_afresh(folder: Path) -> float:
     with scratch() as index:
-        return peers.rclip(folder, index, QUERY)
+        return peers.rclip(folder, index, QUERY, "--experimental-raw-support")
 
 
 def against_rclip(name: str, folder: Path, target: float, rounds: int) -> Figure:
-    theirs, ours = partial(rclip_afresh, folder), partial(index_afresh, folder)
+    theirs, ours = partial(rclip_afresh, folder), partial(index_afresh, folder, "--device", "cpu")
     return side_by_side(name, target, theirs, ours, "rclip", rounds)
+
+
+@contextmanager
+def without_vnni() -> Iterator[None]:
+    """Processes that start meanwhile see a CPU with AVX2 alone."""
+    with scratch() as folder:
+        source, library = Path(__file__).with_name("avx2.c"), folder / "avx2.so"
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        with patch.dict(os.environ, LD_PRELOAD=str(library)):
+            yield
+
+
+def kinds_of_photo() -> Iterator[Figure]:
+    yield against_rclip("Index wang", DATA / "wang", 4.6, ROUNDS)
+    if (cpu := Path("/proc/cpuinfo")).exists() and "cpuid_fault" in cpu.read_text():
+        with without_vnni():
+            yield against_rclip("The same without VNNI", DATA / "wang", 3.2, ROUNDS)
+    yield against_rclip("Index 100 camera JPEGs", copies("camera", 100), 2.7, 3 * ROUNDS)
+    yield against_rclip("Index 100 phone JPEGs", phone_jpegs(), 2.6, 3 * ROUNDS)
+    yield against_rclip("Index 100 HEIC files", heic_files(100, previews=True), 2, ROUNDS)
+    yield against_rclip("Index 16 without previews", heic_files(16, previews=False), 2, ROUNDS)
+    yield against_rclip("Index 30 RAW files", raw_files(30), 2, ROUNDS)
 
 
 def stopping() -> float:
@@ -85,8 +98,7 @@ def stopping() -> float:
 def run() -> Iterator[Figure]:
     wang, camera, many = DATA / "wang", copies("camera", 100), copies("wang", 10_000)
     ours = indexed("wang").status().index
-    yield against_rclip("Index wang", wang, 3, ROUNDS)
-    yield against_rclip("Index 100 camera JPEGs", camera, 2.5, 3 * ROUNDS)
+    yield from kinds_of_photo()
 
     def script(module: str, work: str) -> float:
         files = f"files = sorted(__import__('glob').glob({str(many / '*')!r}))"
