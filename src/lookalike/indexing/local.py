@@ -5,32 +5,27 @@ without sharing an interpreter lock, and shows which file crashed or hung a deco
 """
 
 import os
-import pickle
 import queue
-import subprocess
-import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import VIDEO_SUFFIXES, Stamp, suffix
+from lookalike.indexing.child import Child
+from lookalike.indexing.device import Device
 from lookalike.store.tasks import NEVER, Outcome, Task
+from lookalike.system import default_workers
 
 # Each worker is sent this much work ahead: enough to keep it busy while the supervisor commits,
 # and little enough that all of them finish together.
 AHEAD_SECONDS, LEAST_AHEAD, MOST_AHEAD = 0.1, 2, 128
 # A file that takes longer than this is given up. A film, or a large scan's tiles, may take more.
 PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 300, 3600
-ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    # glibc would hand each image's buffers back to the system and fault them in again.
-    "MALLOC_TOP_PAD_": str(48 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-}
+# A worker sleeps while the GPU has its image, so each core takes this many. More fill larger
+# batches, and take memory.
+WORKERS_PER_CORE_WITH_GPU = 2
 
 Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, Any]]"
 
@@ -44,16 +39,8 @@ class Worker:
         """None until the worker has loaded its model."""
         self.timed_out = False
         self._pace = AHEAD_SECONDS
-        path = os.pathsep.join(filter(None, sys.path))
         try:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "lookalike.indexing.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,
-                env={**os.environ, **ENVIRONMENT, "PYTHONPATH": path},
-            )
-            threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+            self.child = Child("lookalike.indexing.worker", lambda reply: inbox.put((self, reply)))
         except (OSError, RuntimeError) as error:
             raise LookalikeError(f"A worker process cannot start: {error}.") from error
 
@@ -65,14 +52,11 @@ class Worker:
         ahead = int(min(MOST_AHEAD, max(LEAST_AHEAD, AHEAD_SECONDS / self._pace)))
         return ahead - len(self.tasks) if len(self.tasks) <= ahead * 3 // 4 else 0
 
-    def send(self, tasks: list[Task]) -> None:
-        assert self.process.stdin
+    def send(self, tasks: list[Task], device: Device) -> None:
         if self.busy_since and not self.tasks:
             self.busy_since = time.monotonic()
         self.tasks += tasks
-        with suppress(OSError):  # It has died, and `_listen` will say so.
-            self.process.stdin.write(pickle.dumps(tasks))
-            self.process.stdin.flush()
+        self.child.send((tasks, device.link))
 
     def note_reply(self) -> None:
         now = time.monotonic()
@@ -85,26 +69,14 @@ class Worker:
             limit = LONG_PATIENCE_SECONDS if is_long else PATIENCE_SECONDS
             if time.monotonic() - self.busy_since > limit:
                 self.timed_out = True
-                self.process.kill()
-
-    def stop(self) -> None:
-        assert self.process.stdin
-        self.process.kill()
-        self.process.wait()
-        with suppress(OSError):
-            self.process.stdin.close()
-
-    def _listen(self, inbox: Inbox) -> None:
-        assert self.process.stdout
-        with self.process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                inbox.put((self, pickle.load(replies)))
-        inbox.put((self, None))
+                self.child.process.kill()
 
 
 class LocalExecutor:
-    def __init__(self, workers: int) -> None:
-        self._limit = workers
+    def __init__(self, workers: int | None, device: str = "auto") -> None:
+        self._limit = workers or default_workers()
+        self._limit_with_gpu = workers or self._limit * WORKERS_PER_CORE_WITH_GPU
+        self._device = Device(device, min(self._limit, default_workers()))
         self._workers: list[Worker] = []
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
@@ -132,9 +104,10 @@ class LocalExecutor:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.process.kill()
+            worker.child.process.kill()
         while self._workers:
-            self._workers.pop().stop()
+            self._workers.pop().child.stop()
+        self._device.close()
 
     def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
         def take(count: int) -> list[Task]:
@@ -149,11 +122,16 @@ class LocalExecutor:
 
         for worker in self._workers:
             worker.check_time()
+        # Also without new tasks, so that a failure during the last ones is told.
+        self._device.follow(next((w.tasks[0].describer for w in self._workers if w.tasks), None))
+        limit = self._limit_with_gpu if self._device.link else self._limit
+        for worker in self._workers[:limit]:
             if (room := worker.room) and (tasks := take(room)):
-                worker.send(tasks)
-        while len(self._workers) < self._limit and (tasks := take(LEAST_AHEAD)):
+                worker.send(tasks, self._device)
+        while len(self._workers) < limit and (tasks := take(LEAST_AHEAD)):
+            self._device.follow(tasks[0].describer)
             self._workers.append(Worker(inbox))
-            self._workers[-1].send(tasks)
+            self._workers[-1].send(tasks, self._device)
 
     def _handle_dead_worker(
         self, worker: Worker, again: deque[Task], crashed_once: set[int]
@@ -163,10 +141,11 @@ class LocalExecutor:
         That one gets a second chance after a crash, which may have come from outside.
         """
         self._workers.remove(worker)
-        worker.stop()
+        worker.child.stop()
         if worker.busy_since is None:
+            code = worker.child.process.returncode
             raise LookalikeError(
-                f"A worker process ended as it started (exit code {worker.process.returncode}). "
+                f"A worker process ended as it started (exit code {code}). "
                 "If memory is short, use fewer --workers."
             )
         again.extend(worker.tasks)

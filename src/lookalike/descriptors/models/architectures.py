@@ -31,7 +31,7 @@ def dinov2_image(graph: Graph, model: Checkpoint) -> bytes:
     pooling[0, 0] = 1  # The class token passes through.
     tokens, merges = (
         Tokens(graph, model.side // model.patch, pooling),
-        dict(getattr(model, "merges", ())),
+        dict(model.merges),
     )
     for depth in range(DEPTH):
         at = f"encoder.layer.{depth}"

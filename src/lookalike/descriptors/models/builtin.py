@@ -29,7 +29,7 @@ class Checkpoint:
     merges: tuple[tuple[int, int], ...] = ()
     """After the attention of each of these layers, this many tokens merge into others."""
     edition: int = 1
-    """Raise it whenever the graph or the input changes, so that old and new vectors never mix."""
+    """Raise it when a change moves the vectors further than int8 does, so that they never mix."""
     variant: str = ""
     """Tells apart two uses of the same files."""
 

@@ -15,7 +15,7 @@ from lookalike.images.picture import resize
 from lookalike.system import cache_folder, lock
 
 T = TypeVar("T")
-IMAGE, TEXT = "image-2", "text-2"
+IMAGE, TEXT, FLOAT = "image-2", "text-2", "float-2"
 """The graphs' names in the cache. New names bring a faster graph to those who have an older one."""
 
 
@@ -24,18 +24,32 @@ class OnnxModel:
         """``folder`` holds the graphs, and is filled from the checkpoint on first use."""
         self.checkpoint, self.id = checkpoint, checkpoint.version
         self._folder = folder or cache_folder() / "models" / self.id
+        self.remote: Callable[[Array], Array] | None = None
+        """Embeds one image's patches in another process, for as long as that answers."""
 
     @property
     def is_built(self) -> bool:
-        return (self._folder / "image.onnx").exists()
+        return (self._folder / f"{IMAGE}.onnx").exists()
 
     def embed(self, batch: Sequence[Pixels]) -> Array:
-        """It runs one image at a time, because int8 scales by the whole input."""
-        session, side, patch = self._image_tower, self.checkpoint.side, self.checkpoint.patch
+        if self.remote:
+            try:
+                return np.array([self.remote(self.patches(pixels)) for pixels in batch])
+            except (OSError, EOFError):
+                self.remote = None
+        run = self._image_tower.run
+        return np.array([run(None, {"input": self.patches(each)[None]})[0][0] for each in batch])
+
+    def patches(self, pixels: Pixels) -> Array:
+        """A graph's input for one image: ``(patches, 3 * patch ** 2)``."""
+        side, patch = self.checkpoint.side, self.checkpoint.patch
         grid = side // patch
-        shaped = (resize(pixels, side, side).reshape(grid, patch, grid, -1) for pixels in batch)
-        inputs = (each.swapaxes(1, 2).reshape(1, grid * grid, -1) for each in shaped)
-        return np.array([session.run(None, {"input": patches})[0][0] for patches in inputs])
+        rows = resize(pixels, side, side).reshape(grid, patch, grid, -1)
+        return rows.swapaxes(1, 2).reshape(grid * grid, -1)
+
+    def float_graph(self) -> tuple[Path, Any]:
+        """The graph for a GPU, which is built when first asked for, and its session on the CPU."""
+        return self._load(f"{FLOAT}.onnx", lambda path: (path, _open_session(path)))
 
     @cached_property
     def _image_tower(self) -> Any:
@@ -52,7 +66,7 @@ class OnnxModel:
             with lock(cache_folder() / f"{self.id}.lock"):
                 with suppress(DamagedError):
                     return load(path)
-                build(self.checkpoint, self._folder)
+                build(self.checkpoint, self._folder, for_gpu=path.stem == FLOAT)
             return load(path)
         except (ImportError, MemoryError) as error:
             raise LookalikeError(f"The model {self.id} cannot be loaded: {error!r}.") from error
@@ -76,15 +90,24 @@ def open_model(checkpoint: Checkpoint) -> OnnxModel:
     return (OnnxTextModel if TOKENIZER in checkpoint.files else OnnxModel)(checkpoint)
 
 
-def _open_session(graph: Path) -> Any:
+def session_options() -> Any:
     import onnxruntime
-    from onnxruntime.capi import onnxruntime_pybind11_state as faults
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Images run side by side, which scales better than layers do.
     # The graph is fused already. The optimiser would add SkipLayerNormalization, which is slower.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
+    return options
+
+
+def _open_session(graph: Path) -> Any:
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as faults
+
+    options = session_options()
+    if graph.stem != IMAGE:  # The others run once or twice, which would not repay the packing.
+        options.add_session_config_entry("session.disable_prepacking", "1")
     kinds = "NoSuchFile InvalidProtobuf InvalidArgument InvalidGraph Fail RuntimeException"
     try:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,124 @@
+"""The one process that holds the GPU. Workers send it patches, and it embeds them in batches.
+
+A worker waits for its answer, so it still has one file at a time. If this process ends, for
+whatever reason, the worker embeds the image itself.
+"""
+
+import faulthandler
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Listener, wait
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lookalike.arrays import Array
+from lookalike.descriptors.models.builtin import Checkpoint
+from lookalike.descriptors.models.gpu import GpuModel
+from lookalike.descriptors.models.runtime import open_model
+from lookalike.errors import LookalikeError
+from lookalike.indexing.child import become_child, silence
+
+# More suits a fast GPU better, and takes more of its memory.
+BATCH = 32
+# A driver that takes longer for one step has hung. The workers' own patience must outlast it.
+HUNG_SECONDS = 240
+# While no worker asks for anything, new workers are looked for this often.
+IDLE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a worker reaches the embedder: a socket in a private folder, or a named pipe."""
+
+    model: Checkpoint
+    address: str
+    key: bytes
+
+    def attach(self) -> None:
+        """From now on, this process's model sends its patches there."""
+        model = open_model(self.model)
+
+        def embed(patches: Array) -> Array:
+            connection.send(patches)
+            return connection.recv()
+
+        with suppress(OSError, EOFError):  # It has ended already, and the supervisor says so.
+            connection = Client(self.address, authkey=self.key)
+            model.remote = embed
+
+
+def main() -> None:
+    """It is sent a `Link` and the cores to beat, and answers with that link or an error."""
+    send = become_child()
+    silence(2)
+    link, cores = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, args=[link], daemon=True).start()
+    try:
+        gpu = GpuModel(open_model(link.model), _watchdog)
+        if cores and (worth := gpu.worth_in_cores(min(cores, BATCH))) <= cores:
+            raise LookalikeError(f"it has {worth / cores:.0%} of the CPU's speed")
+        listener = Listener(link.address, backlog=BATCH, authkey=link.key)
+        send(link)
+        _serve(listener, gpu.embed)
+    except LookalikeError as error:
+        send(error)
+    except Exception as error:  # Drivers raise every kind of error, in many lines.
+        send(LookalikeError(" ".join(str(error).split())[:300] or repr(error)))
+
+
+def _serve(listener: Listener, embed: Callable[[list[Array]], Array]) -> None:
+    """A batch is whatever has come in during the last one."""
+    idle: list[Any] = []
+
+    def accept() -> None:
+        while True:
+            with suppress(EOFError, ConnectionError, AuthenticationError):
+                idle.append(listener.accept())
+
+    threading.Thread(target=accept, daemon=True).start()
+    while True:
+        asked: dict[Any, Array] = {}
+        ready: list[Any] = wait(idle.copy(), IDLE_SECONDS)
+        for connection in ready[:BATCH]:
+            idle.remove(connection)  # It goes to the back, so that all get their turn.
+            with suppress(EOFError, OSError):
+                asked[connection] = connection.recv()
+        for connection, output in zip(
+            asked, embed([*asked.values()]) if asked else (), strict=True
+        ):
+            with suppress(OSError):
+                connection.send(np.array(output))
+                idle.append(connection)
+
+
+@contextmanager
+def _watchdog() -> Iterator[None]:
+    """It runs outside the interpreter, and so ends the process even if a driver holds the lock."""
+    faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _end_with_parent(link: Link) -> None:
+    sys.stdin.buffer.read()
+    with suppress(OSError):
+        os.unlink(link.address)
+    with suppress(OSError):
+        Path(link.address).parent.rmdir()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):
+        main()
+    os._exit(0)
