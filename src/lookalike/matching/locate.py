@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lookalike.arrays import Array, best
+from lookalike.arrays import Array
 from lookalike.errors import UnreadableImageError, require_count
 from lookalike.images.box import Box
 from lookalike.images.decode import decode
 from lookalike.images.picture import WORKING_AREA, Picture
 from lookalike.matching import borders, moments, screenshots
 from lookalike.matching.affine import chain, footprint, framing, inverse
-from lookalike.matching.alignment import CERTAIN, Match, align, overlay
+from lookalike.matching.alignment import CERTAIN, Match, align
 from lookalike.matching.candidates import Candidate, shortlist
 from lookalike.matching.proposals import AlignmentImage, by_keypoints, by_sliding
+from lookalike.matching.video_search import VideoSearch
 from lookalike.results import Entry, Hits
 from lookalike.search.query import Ranking
 from lookalike.search.references import Image, Reference
-from lookalike.store.catalog import IndexedFrame
 from lookalike.vectors.corpus import Corpus
 
 # How many candidates are tried for the upright picture, and then with its quarter turns as well.
@@ -36,10 +36,9 @@ INSIDE = 0.8
 # A thumbnail is too coarse to settle a doubt about a match that covers fewer of its pixels.
 COARSE_AREA = 120 * 120
 MOST_ORIGINALS = 4
-# So many videos may be decoded in vain, each around this many of its frames. A video is decoded if
-# its thumbnail is promising or, while nothing has been found, if it is at least this similar.
-MOST_VIDEOS, VIDEO_FRAMES, LEAST_SIMILARITY = 3, 3, 0.5
-LEAST_SIMILARITY_BESIDE = 0.7
+# So many videos may be decoded in vain. One is decoded if a thumbnail matches, or if a frame is
+# this similar: by the first value while nothing has been found, and then by the second.
+MOST_VIDEOS, LEAST_SIMILARITY, LEAST_SIMILARITY_BESIDE = 3, 0.5, 0.7
 # The scores of two versions of one image differ by up to this much, through their thumbnails.
 SCORE_NOISE = 0.06
 # The picture is read at the first size, so that a photo that fills a tenth of it has the second.
@@ -59,22 +58,32 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """A frame of a video, which may lie after the indexed one that stands for it."""
+
+    frame: int
+    time: float
+    is_whole_frame: bool
+    """Whether the picture is all of it. A moving camera shows much of it at other times too."""
+
+
+@dataclass(frozen=True)
 class Place:
     """Where an image holds the picture."""
 
     score: float
     box: Box
     has_border: bool = False
-    moment: tuple[int, float] | None = None
-    """In a video, the frame and its time, which may lie after the indexed frame."""
+    moment: Moment | None = None
 
-    def rank(self, best: float) -> tuple[bool, bool, float]:
+    def rank(self, best: float) -> tuple[bool, int, float]:
         """Of those about as good as the best, the likeliest original is first.
 
-        That is one without a border, and then the one with the most pixels.
+        That is a still or a whole frame, then one without a border, then the one with most pixels.
         """
         if self.score > best - SCORE_NOISE:
-            return False, self.has_border, -self.box.area * self.score
+            is_in_passing = bool(self.moment and not self.moment.is_whole_frame)
+            return False, self.has_border + 2 * is_in_passing, -self.box.area * self.score
         return True, False, -self.score
 
 
@@ -101,7 +110,7 @@ def locate(asked: Image, corpus: Corpus, top: int) -> Hits:
     by_id = dict(zip((each.id for each in corpus.identities(ranking.items)), ranked, strict=True))
     for number, hit in enumerate(hits):
         if moment := found[by_id[hit.id]].moment:
-            hits[number] = replace(hit, frame=moment[0], time=moment[1])
+            hits[number] = replace(hit, frame=moment.frame, time=moment.time)
     return hits
 
 
@@ -153,7 +162,10 @@ class Search:
             if self._needs_video(entries[0], candidate, result, is_certain):
                 self._files.add(frames[0].item)
                 with suppress(*moments.UNREADABLE):
-                    item, result = self._in_video(entries[0], frames, candidates) or (item, result)
+                    item, result = self._in_video(entries[0], candidate, candidates) or (
+                        item,
+                        result,
+                    )
                 self._videos_left -= not result
             if result:
                 self.found[item] = result
@@ -172,41 +184,24 @@ class Search:
         return bool(place or (is_likely and self._videos_left))
 
     def _in_video(
-        self, entry: Entry, frames: list[IndexedFrame], candidates: list[Candidate]
+        self, entry: Entry, candidate: Candidate, candidates: list[Candidate]
     ) -> tuple[int, Place] | None:
         """The picture's place in any frame, and the indexed frame that stands for that one."""
-        places = {each.item: place for place, each in enumerate(frames)}
-        own = [candidate for candidate in candidates if candidate.item in places]
-        likeliest = [places[candidate.item] for candidate in own[:VIDEO_FRAMES]]
-        scene = self._thumbnail(entry)
-        templates = list(self._templates(scene.image, own[0]))
-        if _has_shape_of(self._whole, scene.image):
-            tiny = moments.likeness(
-                self._whole.pixels, self._corpus.tiny_images(np.array([*places]))
-            )
-            likeliest = [*best(tiny, VIDEO_FRAMES - 1).tolist(), *likeliest[: VIDEO_FRAMES - 1]]
-        if not templates:
-            return None
-        found = []
-        with moments.opened(entry.path) as video:
-            moments.scan(video, frames, likeliest, templates)
-            for still in {t.best.frame: t.best for t in templates if t.best}.values():
-                shown = replace(scene, image=AlignmentImage(still.decode(WORKING_AREA).pixels))
-                moment = replace(entry, frame=still.frame, time=still.time)
-                if place := self._verify(moment, own[0], True, shown):
-                    item = [each for each in frames if each.frame <= still.frame][-1].item
-                    found.append((item, replace(place, moment=(still.frame, still.time or 0))))
-        return max(found, key=lambda each: each[1].score, default=None)
-
-    def _templates(self, scene: AlignmentImage, candidate: Candidate) -> Iterator[moments.Template]:
-        """Each part as a whole frame, and at the scale at which it best fits a nearby frame."""
-        for part in self._parts.values():
-            if _has_shape_of(part, scene):
-                yield moments.Template.whole(part.grey)
-            if match := align(part, scene, _proposals(part, scene, candidate, True)):
-                laid = overlay(part.grey, scene.grey, match.affine, match.box)[0]
-                zoom = laid.shape[1] / match.box.width
-                yield moments.Template.of(laid, *scene.box.scaled(zoom, zoom)[2:])
+        search, found = VideoSearch(self._corpus, candidates, candidate.item), None
+        is_known = any(place.score > CERTAIN for place in self.found.values())
+        for number, done in enumerate(search.rounds(entry.path, [*self._parts.values()], _aligned)):
+            for still in done.stills:
+                picture = still.decode(WORKING_AREA)
+                scene = Scene(AlignmentImage(picture.pixels), picture.box)
+                shown = replace(entry, frame=still.frame, time=still.time)
+                place = self._verify(shown, candidate, True, scene)
+                if place and (done.is_whole_frame or not found or place.score > found[1].score):
+                    moment = Moment(still.frame, still.time or 0, done.is_whole_frame)
+                    found = search.item_before(still.frame), replace(place, moment=moment)
+            is_settled = is_known or (found and found[1].score > CERTAIN)
+            if (found and done.is_exact) or (number and is_settled):
+                break
+        return found
 
     def _thumbnail(self, entry: Entry) -> Scene:
         miniature = self._corpus.miniature(entry)
@@ -249,8 +244,8 @@ class Search:
         return footprint(shown, chain(affine, scene.to_original))
 
 
-def _has_shape_of(first: AlignmentImage, second: AlignmentImage) -> bool:
-    return abs(first.width * second.height / first.height / second.width - 1) < 0.03
+def _aligned(part: AlignmentImage, scene: AlignmentImage, candidate: Candidate) -> Match | None:
+    return align(part, scene, _proposals(part, scene, candidate, True))
 
 
 def _proposals(

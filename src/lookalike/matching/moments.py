@@ -1,7 +1,7 @@
 """Finding the moment at which a video shows a picture, by decoding around its indexed frames."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,10 @@ from lookalike.arrays import Array, Pixels
 from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.decode import explained
 from lookalike.images.files import open_file
-from lookalike.images.miniatures import as_planes, correlations, tiny_image
 from lookalike.images.picture import Still, resize, to_grey
 from lookalike.images.video import Video
+from lookalike.matching.alignment import Match, overlay
+from lookalike.matching.proposals import AlignmentImage
 from lookalike.store.catalog import IndexedFrame
 from lookalike.system import default_workers
 
@@ -23,8 +24,9 @@ from lookalike.system import default_workers
 AREA = 128 * 72
 # The search goes at most this many seconds beyond an indexed frame. Further on, nothing changed.
 REACH_SECONDS = 8
-# A frame that correlates this well leaves no doubt, so that no further stretch is decoded.
-EXACT = 0.9995
+# A match with a nearby frame gives the picture's scale from this agreement on. At a scale this near
+# to that of a whole frame, the picture is taken for one.
+SURE_SCALE, SCALE_SLACK = 0.6, 0.03
 UNREADABLE = OSError, UnreadableImageError, UsageError
 
 
@@ -37,7 +39,7 @@ def opened(path: Path) -> Iterator[Video]:
 
 @dataclass
 class Template:
-    """A picture at the scale of a frame that is ``width`` wide, and the best frame so far."""
+    """A picture as it would lie on a frame of this size, and the frame that fits it best so far."""
 
     grey: Array
     width: int
@@ -47,7 +49,6 @@ class Template:
 
     @classmethod
     def of(cls, grey: Array, width: int, height: int) -> "Template":
-        """Given the picture as it would lie on a frame of this size."""
         scale = min(1, math.sqrt(AREA / min(grey.size * 2, width * height)))
         sides = (max(1, round(side * scale)) for side in (*grey.shape[::-1], width, height))
         columns, rows, width, height = sides
@@ -57,43 +58,66 @@ class Template:
     def whole(cls, grey: Array) -> "Template":
         return cls.of(grey, *grey.shape[::-1])
 
-    def compare(self, still: Still) -> None:
-        pixels = still.decode(self.width * self.height).pixels
+    @property
+    def share(self) -> float:
+        """How much of a frame it covers."""
+        return self.grey.size / (self.width * self.height)
+
+    def fit(self, pixels: Pixels) -> float:
+        """The correlation at its best position on a frame."""
         frame = resize(to_grey(pixels), self.width, self.height).astype(np.float32)
-        score = float(cv2.matchTemplate(frame, self.grey, cv2.TM_CCOEFF_NORMED).max())
-        if score > self.score:
+        return float(cv2.matchTemplate(frame, self.grey, cv2.TM_CCOEFF_NORMED).max())
+
+    def compare(self, still: Still) -> None:
+        if (score := self.fit(still.decode(self.width * self.height).pixels)) > self.score:
             self.score, self.best = score, still
 
 
-def likeness(pixels: Pixels, tiny_images: Array) -> Array:
-    """For each tiny image, its correlation with the picture's."""
-    return correlations(as_planes(tiny_image(pixels)), tiny_images)[0]
+def templates(
+    part: AlignmentImage, scene: AlignmentImage, matches: Iterator[Match]
+) -> list[Template]:
+    """The picture at the scale of its best match with some nearby frames, and as a whole frame."""
+    match = next(matches, None)
+    while match and match.agreement < SURE_SCALE and (other := next(matches, None)):
+        match = max(match, other, key=lambda each: each.agreement)
+    sides = np.divide(scene.box[2:], part.box[2:])
+    wholes = [Template.whole(part.grey)] if abs(sides[0] / sides[1] - 1) < SCALE_SLACK else []
+    if not match:
+        return wholes
+    if wholes and np.abs(match.affine[:, :2] / sides[0] - np.eye(2)).max() < SCALE_SLACK:
+        return wholes
+    laid = overlay(part.grey, scene.grey, match.affine, match.box)[0]
+    zoom = laid.shape[1] / match.box.width
+    scaled = Template.of(laid, *scene.box.scaled(zoom, zoom)[2:])
+    return (
+        [scaled] if match.agreement > SURE_SCALE and match.part_inside > 0.95 else [scaled, *wholes]
+    )
 
 
-def scan(
-    video: Video, frames: list[IndexedFrame], likeliest: Sequence[int], templates: list[Template]
-) -> None:
-    """Compare every frame on either side of some indexed ``frames``, given by their places."""
-    done: set[int] = set()
-    for place in likeliest:
-        wanted = sorted({max(0, place - 1), place} - done)
-        done.update(wanted)
-        for still in _stretch(video, frames, wanted):
-            for template in templates:
+class Scanner:
+    """Compares templates with the frames of a video, each frame once."""
+
+    def __init__(self, video: Video, frames: list[IndexedFrame], sought: list[Template]) -> None:
+        self._video, self._frames, self._templates = video, frames, sought
+        self._done: set[int] = set()
+
+    def scan(self, places: list[int]) -> None:
+        """On either side of the indexed frames at these places."""
+        wanted = {max(0, place - step) for place in places for step in (0, 1)} - self._done
+        self._done |= wanted
+        for still in self._stretches(sorted(wanted)):
+            for template in self._templates:
                 template.compare(still)
-        if max(template.score for template in templates) > EXACT:
-            return
 
-
-def _stretch(video: Video, frames: list[IndexedFrame], places: list[int]) -> Iterator[Still]:
-    """From each of these indexed frames up to the next. Neighbours are decoded in one go."""
-    times = [each.time or 0 for each in frames] + [math.inf]
-    while places:
-        first = last = places.pop(0)
-        while places and times[places[0]] - times[last] <= REACH_SECONDS:
-            last = places.pop(0)
-        end = min(times[last + 1], times[last] + REACH_SECONDS)
-        for still in video.since(times[first], frames[first].frame):
-            if (still.time or 0) >= end:
-                break
-            yield still
+    def _stretches(self, places: list[int]) -> Iterator[Still]:
+        """From each of these indexed frames up to the next. Neighbours are decoded in one go."""
+        times = [each.time or 0 for each in self._frames] + [math.inf]
+        while places:
+            first = last = places.pop(0)
+            while places and times[places[0]] - times[last] <= REACH_SECONDS / 2:
+                last = places.pop(0)
+            end = min(times[last + 1], times[last] + REACH_SECONDS)
+            for still in self._video.since(times[first], self._frames[first].frame):
+                if (still.time or 0) >= end:
+                    break
+                yield still

@@ -113,7 +113,7 @@ def _relation(first: Anchor, second: Anchor) -> Relation | None:
             return Relation("edit", may_be_copy=True) if _is_within(ours, theirs, 0) else None
         (part, short), (whole, long) = [(first, ours), (second, theirs)][:: -1 if excess > 0 else 1]
         template = moments.Template.whole(to_grey(from_jpeg(part.thumbnail)))
-        moments.scan(long, whole.frames, [whole.place], [template])
+        moments.Scanner(long, whole.frames, [template]).scan([whole.place])
         if not template.best or template.score < SAME_PICTURE:
             return None
         start = (template.best.time or 0) - (part.frames[part.place].time or 0)
