@@ -12,7 +12,8 @@ from benchmarks.harness import LOOKALIKE, Figure, command, images, median_second
 from benchmarks.scale import LARGEST, corpus_of
 from lookalike import Collection
 from lookalike.descriptors.describer import Describer
-from lookalike.images.decode import ImageFile
+from lookalike.images.metadata import from_image
+from lookalike.images.pillow import open_image
 from lookalike.indexing.work import perform
 from lookalike.progress import ignore
 from lookalike.store.tasks import Task
@@ -61,15 +62,15 @@ def _in_process(name: str, collection: Collection, asked: list, chosen: dict) ->
 
 
 def reading() -> Iterator[Figure]:
-    """By processor time, in one process."""
+    """By processor time, in one process. The header is parsed once, and decoding needs that too."""
     describer = Describer.of("dinov2-small")
     describer.prepare()
     with_exif = [p for p in images("formats") if b"Exif\0" in p.read_bytes()[:40]]
     for name, paths in ("wang", images("wang")[::10]), ("JPEGs with EXIF", with_exif):
         whole = metadata = 0.0
         for path in paths * 2:
-            file, start = ImageFile(io.BytesIO(path.read_bytes()), path.name), time.process_time()
-            file.inspect()
+            header, start = open_image(io.BytesIO(path.read_bytes())), time.process_time()
+            from_image(header)
             middle = time.process_time()
             perform(Task(0, str(path), describer))
             metadata, whole = metadata + middle - start, whole + time.process_time() - middle

@@ -3,6 +3,7 @@
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,7 @@ from benchmarks.harness import (
     scratch,
     seconds,
 )
+from benchmarks.indexing import side_by_side
 from benchmarks.peers import rclip
 from lookalike import Collection
 from lookalike.images.miniatures import to_jpeg
@@ -45,13 +47,17 @@ def own_seconds(folder: Path) -> float:
         return command(*LOOKALIKE, "index", folder, "--index", work)
 
 
+def looped_bunny(folder: Path) -> None:
+    """One file of a minute, in which every frame depends on the one before it."""
+    clip = real_clips() / "bunny.mp4"
+    command(*FFMPEG, "-stream_loop", 11, "-i", clip, "-an", "-c", "copy", folder / "a.mp4")
+
+
 def speed() -> Iterator[Figure]:
-    for height in 720, 1080:
-        for name, folder in footage(height).items():
-            rounds = [(own_seconds(folder), peer_seconds(folder)) for _ in range(ROUNDS)]
-            own, peer = map(median, zip(*rounds, strict=True))
-            note = f"{own:.2f} s against {peer:.2f} s"
-            yield Figure(f"Indexing {height}p, {name}", peer / own, "×", at_least=3, note=note)
+    folders = {f"{h}p, {name}": each for h in (720, 1080) for name, each in footage(h).items()}
+    for name, folder in {**folders, "720p, bunny": generated("bunny", looped_bunny)}.items():
+        sides = partial(peer_seconds, folder), partial(own_seconds, folder)
+        yield side_by_side(f"Indexing {name}", 3, *sides, "ffmpeg and rclip", ROUNDS)
 
 
 def memory() -> Iterator[Figure]:

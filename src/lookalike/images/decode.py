@@ -72,6 +72,8 @@ class ImageFile:
         if not (head := file.read(256)):
             raise UnreadableImageError("the file is empty")
         self._file, self._reader = file, next(r for r in READERS if r.accepts(head, name))
+        self._header: Image.Image | None = None
+        """As `inspect` has parsed it, for the next `decode`."""
 
     def decode(
         self, area: int | None, frame: int | None = None, time: float | None = None
@@ -84,6 +86,9 @@ class ImageFile:
         if frame and frame >= (count := self.inspect().frames):
             raise UsageError(f"they count from 0, and its last is {count - 1}")
         with self._rewound():
+            header, self._header = self._header, None
+            if header:
+                return pillow.read(self._file, area, frame or 0, header)
             return self._reader.decode(self._file, area, frame or 0)
 
     def stills(self, count: int, wanted: Collection[int] = ()) -> Iterator[Still]:
@@ -109,10 +114,14 @@ class ImageFile:
         """Damaged metadata is no reason to refuse the picture."""
         try:
             with self._rewound():
-                return self._reader.inspect(self._file)
+                if self._reader is not PILLOW:
+                    return self._reader.inspect(self._file)
+                self._header = pillow.open_image(self._file)
+                return metadata.from_image(self._header)
         except TransientError:
             raise
         except UnreadableImageError:
+            self._header = None
             return Metadata()
 
     def _rewound(self) -> AbstractContextManager[None]:
@@ -156,6 +165,7 @@ def _read_bmp(file: BinaryIO, area: int | None, _: int) -> Picture:
     return formats.read_bitfield_bmp(file, area)
 
 
+PILLOW = Reader(lambda *_: True, pillow.read)
 VIDEO = Reader(video.accepts, video.read, metadata.from_video, video.stills)
 READERS = (
     Reader(dicom.accepts, dicom.read, metadata.from_dicom, dicom.stills),
@@ -170,5 +180,5 @@ READERS = (
     ),
     VIDEO,
     Reader(lambda head, _: head.startswith(b"BM"), _read_bmp),
-    Reader(lambda *_: True, pillow.read),
+    PILLOW,
 )

@@ -14,7 +14,11 @@ from lookalike.images.picture import Metadata
 
 
 def from_header(file: BinaryIO) -> Metadata:
-    image, exif = pillow.open_image(file), Image.Exif()
+    return from_image(pillow.open_image(file))
+
+
+def from_image(image: Image.Image) -> Metadata:
+    exif = Image.Exif()
     exif.load(image.info.get("exif", b""))
     frames = pillow.frame_count(image)
     return replace(_from_exif(exif), frames=frames, was_misread=bool(pillow.gamma_of(image)))

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -36,8 +37,9 @@ LARGE_AREA = 500_000
 UNSEEN_SECONDS = 2.0
 # Frames that no other depends on are skipped only above this many frames a second.
 SKIPPING_RATE = 20
-# A decoder has this many threads. They help when a long video is the last file of an update.
-THREADS = 2
+# A decoder has this many threads, and works this many samples ahead. Both take memory. They help
+# when a long video is the last file of an update.
+THREADS, AHEAD = 3, 4
 # A video whose frames end this many seconds before its header says has been cut short.
 MISSING_SECONDS = 2
 # Times are rounded to milliseconds.
@@ -59,8 +61,13 @@ def read(file: BinaryIO, area: int | None, frame: int | None, time: float | None
 
 
 def stills(file: BinaryIO) -> Iterator[Still]:
-    with Video(file) as video:
-        yield from video.samples()
+    """A thread decodes a few ahead, while the caller describes."""
+    with Video(file) as video, ThreadPoolExecutor(1) as thread:
+        following = partial(next, video.samples(), None)
+        ahead = deque(thread.submit(following) for _ in range(AHEAD))
+        while still := ahead.popleft().result():
+            ahead.append(thread.submit(following))
+            yield still
 
 
 class Video:
