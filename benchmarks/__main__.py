@@ -17,6 +17,7 @@ NAMES = (
     "videos",
     "regions",
     "models",
+    "mixing",
     "scale",
     "filters",
     "api",

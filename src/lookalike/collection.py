@@ -122,6 +122,7 @@ class Collection:
         descriptors: str | Iterable[str] | None = None,
         resume: bool = True,
         workers: int | None = None,
+        device: str = "auto",
         forget_offline: bool = False,
         cluster: str | None = None,
         wait: bool = False,
@@ -135,7 +136,7 @@ class Collection:
         folders = [canonical(folder) for folder in _listed(add)]
         options = Options(self._model, folders, tile, globs, workers, forget_offline, cluster)
         names = None if descriptors is None else _listed(descriptors)
-        options = replace(options, words=words, descriptors=names)
+        options = replace(options, words=words, descriptors=names, device=device)
         report = when_free(partial(self._update, options, progress), progress if wait else None)
         with explaining_os_errors():
             if describe_added(self._index, options, report, progress, resume=resume):

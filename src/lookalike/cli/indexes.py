@@ -14,6 +14,7 @@ from lookalike.cli.output import note, print_json, progress_bar
 from lookalike.collection import Collection
 from lookalike.descriptors.models.builtin import WORDS
 from lookalike.images.files import printable
+from lookalike.indexing.device import DEVICES
 from lookalike.results import Report
 from lookalike.store.roots import is_relocated
 from lookalike.system import absolute, canonical
@@ -33,6 +34,7 @@ from lookalike.system import absolute, canonical
     help="Add a package's; '' for none.",
 )
 @option("--workers", type=o.POSITIVE, metavar="N", help="Without it, one for each core.")
+@option("--device", type=click.Choice(DEVICES), default="auto", help="Where the model runs.")
 @o.flag("--watch", text="Keep running, and follow changes.")
 @o.flag("--forget-offline", text="Drop the images that are offline.")
 @option("--cluster", metavar="ADDRESS", help="Describe on this Dask scheduler's workers.")
@@ -64,7 +66,8 @@ def index(
     show(report)
     if watch:
         note("Watching for changes. Press Ctrl-C to stop.")
-        for news in collection.watch(workers=options["workers"], cluster=options["cluster"]):
+        kept = {name: options[name] for name in ("workers", "device", "cluster")}
+        for news in collection.watch(**kept):
             if news.has_changes or (news.offline, news.failed) != (report.offline, report.failed):
                 show(report := news)
 

@@ -12,8 +12,9 @@ from typing import Protocol
 from lookalike.descriptors.cards import Card
 from lookalike.descriptors.choosing import ModelChoice
 from lookalike.descriptors.describer import Describer
-from lookalike.errors import LARGEST, LookalikeError, UsageError, require_count
+from lookalike.errors import LARGEST, LookalikeError, UsageError, require_choice, require_count
 from lookalike.images.walk import Walk, as_glob
+from lookalike.indexing.device import DEVICES
 from lookalike.indexing.in_process import InProcess
 from lookalike.indexing.local import LocalExecutor
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
@@ -26,7 +27,7 @@ from lookalike.store.index import Index, Location
 from lookalike.store.scan import Scan
 from lookalike.store.settings import Root, Scope, Settings
 from lookalike.store.tasks import Outcome, Task
-from lookalike.system import default_workers, indexes_folder
+from lookalike.system import indexes_folder
 
 # Work is committed this often, or after this many files. An interruption loses no more.
 COMMIT_SECONDS, COMMIT_FILES = 2.0, 256
@@ -53,8 +54,12 @@ class Options:
     cluster: str | None
     words: bool | None = None
     descriptors: list[str] | None = None
+    device: str = "auto"
 
     def __post_init__(self) -> None:
+        require_choice("device", self.device, DEVICES)
+        if self.device == "gpu" and self.cluster:
+            raise UsageError("--device gpu works on this machine alone, so it takes no --cluster.")
         if self.workers is not None:
             require_count("workers", self.workers)
         require_count("tile", self.tile or 0, 0)
@@ -111,7 +116,7 @@ def executor_for(options: Options, settings: Settings) -> Executor:
 
 def _executor(options: Options, settings: Settings) -> Executor:
     if not options.cluster:
-        return LocalExecutor(options.workers or default_workers())
+        return LocalExecutor(options.workers, options.device)
     from lookalike.indexing.cluster import ClusterExecutor
 
     return ClusterExecutor(options.cluster, settings.paths)
