@@ -335,7 +335,6 @@ class Collection:
 
         return locate(image, self._where(**filters), top)
 
-    @_opened
     def duplicates(
         self,
         *,
@@ -356,27 +355,27 @@ class Collection:
         from lookalike.matching.duplicates import find_duplicates, mark_distinct, save_groups_sheet
 
         request, sides = Request.of(_listed(kind), _listed(keep)), self._sides(against, progress)
-        corpora, stores = (
-            [side._where(**filters) for side in sides],
-            [side._index.labels for side in sides],
-        )
-        if distinct is not None or undo:
-            mark_distinct(_listed(distinct or ()), corpora, self._index.labels, undo=undo)
-        groups = find_duplicates(corpora, stores, request, progress).groups
-        if sheet is not None:
-            save_groups_sheet(groups, corpora, absolute(sheet))
+        # Only now, since a parent may have deleted this index, which Windows refuses if it is open.
+        with explaining_os_errors(), self._index.opened():
+            corpora = [side._where(**filters) for side in sides]
+            if distinct is not None or undo:
+                mark_distinct(_listed(distinct or ()), corpora, self._index.labels, undo=undo)
+            stores = [side._index.labels for side in sides]
+            groups = find_duplicates(corpora, stores, request, progress).groups
+            if sheet is not None:
+                save_groups_sheet(groups, corpora, absolute(sheet))
         return groups
 
     def _sides(
         self, against: "Collection | PathLike | None", progress: OnProgress
     ) -> "list[Collection]":
         """A folder that lies in the other comes second."""
-        if against is None:
-            return [self]
-        if not isinstance(against, Collection):
+        if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
             against.update(progress=progress)
-            self._location = self._location.current()  # A parent has just taken this index over.
+        self._location = self._location.current()  # A parent may have just taken this index over.
+        if against is None:
+            return [self]
         if against.folder == self.folder:
             raise UsageError("--against names the folder itself. Leave it out to look within one.")
         if against.status().index == self._index.folder:
