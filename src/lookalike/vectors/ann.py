@@ -97,11 +97,11 @@ class AnnIndex:
         return views[~self.covered[views]]
 
     def search(
-        self, directions: Array, count: int, allowed: Array | None, share: float
+        self, directions: Array, count: int, allowed: Array | None, share: float, every_list: bool
     ) -> tuple[Array, Array]:
         """Views and their rough scores. ``allowed`` is a bitmap that admits ``share`` of them."""
         limit_threads()
-        share_read = max(PROBED, 8 * count / self.index.ntotal) / share
+        share_read = 1 if every_list else max(PROBED, 8 * count / self.index.ntotal) / share
         options = faiss.SearchParametersIVF()
         options.nprobe = min(self.index.nlist, max(8, round(self.index.nlist * share_read)))
         if allowed is not None:

@@ -48,8 +48,11 @@ class VectorIndex:
     def is_exact(self) -> bool:
         return len(self.views) * self.vectors_per_item * self.dimensions <= EXACT_FLOATS
 
-    def nearest(self, directions: Array, count: int) -> Array:
-        """``count`` views or all, best first, by their best vector in the best direction."""
+    def nearest(self, directions: Array, count: int, *, every_list: bool = False) -> Array:
+        """``count`` views or all, best first, by their best vector in the best direction.
+
+        Words lie far from every image, so FAISS finds their matches only in ``every_list``.
+        """
         if not self.is_exact and count >= len(self.views) // 4:  # Then FAISS would save nothing.
             parts = chunks(self.views, CHUNK_VECTORS // self.vectors_per_item)
             scores = np.concatenate([self._scores(self.embed(part), directions) for part in parts])
@@ -60,7 +63,7 @@ class VectorIndex:
             return views[best(scores, count)]
         wanted = count * min(self.vectors_per_item, 4)  # A view's vectors resemble each other.
         while True:
-            found, rough = self.ann().search(directions, wanted, *self._allowed)
+            found, rough = self.ann().search(directions, wanted, *self._allowed, every_list)
             ordered = np.concatenate([views, found])[np.argsort(-np.concatenate([scores, rough]))]
             first = np.sort(np.unique(ordered, return_index=True)[1])
             if (
