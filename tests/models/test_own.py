@@ -156,8 +156,9 @@ def test_a_model_that_cannot_work_changes_nothing(folder, tmp_path, make, proble
 
 def test_a_model_without_patch_tokens_says_what_it_lacks(folder, tmp_path):
     collection = Collection(folder, model=export(tmp_path / "m.onnx"))
-    with pytest.warns(LookalikeWarning, match="no patch tokens.*regions.*locate"):
+    with pytest.warns(LookalikeWarning, match="no patch tokens.*regions.*locate") as warned:
         collection.update()
+    assert "--normalize" in str(warned[0].message)
     assert "regions" in collection.status().lacks
     region = Region(folder / "cat.jpg", (40, 40, 200, 150))
     with pytest.warns(LookalikeWarning, match="no patch tokens"):

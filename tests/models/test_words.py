@@ -3,15 +3,22 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from lookalike import Collection, LookalikeError, Region
+from lookalike.arrays import unit
+from lookalike.descriptors.cards import WORDS_CARD
+from lookalike.descriptors.describer import description
 from lookalike.errors import IncompleteError, LookalikeWarning
 from lookalike.indexing import added
 from lookalike.progress import ADDING_WORDS
+from lookalike.store.added import record
+from lookalike.store.index import Index
 from lookalike.system import lock
+from lookalike.vectors.corpus import Corpus
 
 KINDS = ("cat", "coffee", "rocket", "astronaut")
 
@@ -167,3 +174,24 @@ def test_a_parent_takes_over_the_words_of_its_subfolder(folder, tasks):
     (parent := Collection(folder.parent)).update()
     assert stems(parent.search(text="espresso"))[0] == "coffee"
     assert not tasks
+
+
+def test_faiss_finds_what_the_exact_scan_does(wang, monkeypatch):
+    """The words are a fixed function of the model's embedding, since real ones take a minute."""
+    index = Index(wang.status().index)
+    corpus, random = Corpus(index), np.random.default_rng(0)
+    embeddings = corpus.features(corpus.items).arrays[corpus.describer.ids[1]][:, :384]
+    words = unit(embeddings @ random.normal(size=(384, 768)))
+    with index.updating() as settings:
+        index.remember(replace(settings, words=True))
+        found = [description(WORDS_CARD, vector) for vector in words]
+        record(index.catalog, list(zip(corpus.items.tolist(), found, strict=True)))
+
+    def found_by_words():
+        collection = Collection(wang.folder, index=index.folder)
+        return [{h.path for h in collection.search(text=t, method="nearest", top=5)} for t in KINDS]
+
+    exact = found_by_words()
+    monkeypatch.setattr("lookalike.vectors.index.EXACT_FLOATS", 0)
+    monkeypatch.setattr("lookalike.search.methods.RESCORED", 40)
+    assert found_by_words() == exact

@@ -130,7 +130,7 @@ class CategorySearch:
         corpus, by = searchable_by(text, self._corpus), self._query.by
         words, index = methods.text_vector(text, corpus, by), image_index(corpus, by)
         if not index.is_exact:
-            items = np.union1d(items, index.nearest(words[None], methods.RESCORED))
+            items = np.union1d(items, index.nearest(words[None], methods.RESCORED, every_list=True))
         items, right = items[corpus.has(items)], self._evidence.right
         fit, right = index.vectors(items) @ words, right[corpus.whole.has(right)]
         usual = (index.vectors(right) @ words).mean() if len(right) else fit.max()

@@ -39,6 +39,8 @@ class Card:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Card":
         fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in values.items()}
+        if not re.fullmatch("[a-z0-9-]+", fields["id"]):  # It goes into the names of files.
+            raise ValueError(f"{fields['id']!r} is no id.")
         return cls(**fields)
 
     @classmethod

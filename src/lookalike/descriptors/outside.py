@@ -5,6 +5,7 @@ an image, and only if it is still what the card says.
 """
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,12 +21,13 @@ from lookalike.descriptors.cards import Card, Kind, safe_id
 from lookalike.descriptors.features import LEAVES
 from lookalike.descriptors.models import TextModel
 from lookalike.descriptors.models.onnx_file import Encoder, OnnxFile, data_files, statistics
-from lookalike.errors import LookalikeError, UsageError, is_out_of_memory
+from lookalike.errors import LookalikeError, LookalikeWarning, UsageError, is_out_of_memory
 from lookalike.system import absolute
 
 GROUPS: dict[Kind, str] = {"package": "lookalike.models", "descriptor": "lookalike.descriptors"}
 # A collection's vectors are held in memory and its leaves whitened, so wider ones are refused.
 MOST_VALUES = 8192
+USUAL_NORMALIZATION = "imagenet"
 
 _objects: dict[str, Any] = {}
 """By the id of its card, each Python object that this process was given as a model."""
@@ -92,8 +94,16 @@ def file_card(file: OnnxFile, known: object) -> Card:
         if is_same or moved == known:
             normalize = normalize or known.normalize
             size = size or _remembered_size(path, known)
-    encoder = Encoder(path, size, normalize := normalize or "imagenet")
+    encoder = Encoder(path, size, normalize or USUAL_NORMALIZATION)
     card = _probed(encoder, "file", str(path))
+    if not normalize and encoder.takes_floats:
+        warnings.warn(
+            f"{path.name} is given pixels normalised as for ImageNet. "
+            "If it was trained otherwise, state that once with --normalize.",
+            LookalikeWarning,
+            stacklevel=2,
+        )
+    normalize = normalize or USUAL_NORMALIZATION
     size = int(encoder.size[0]), int(encoder.size[1])
     card = replace(card, size=size, normalize=normalize, files=data_files(path))
     return replace(card, id=_file_id(card))

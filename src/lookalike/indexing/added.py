@@ -17,6 +17,7 @@ from lookalike.descriptors.cards import WORDS_CARD, Card
 from lookalike.descriptors.describer import Describer
 from lookalike.descriptors.features import Description
 from lookalike.errors import BusyError
+from lookalike.indexing.thumbnails import DAMAGED
 from lookalike.indexing.update import COMMIT_SECONDS, Executor, Options, executor_for
 from lookalike.progress import ADDING_WORDS, OnProgress, Progress
 from lookalike.results import Report
@@ -78,7 +79,7 @@ class _Pass:
                 if outcome and outcome.views:
                     self._found.append((outcome.task, outcome.views[0].descriptions[0]))
                     done += 1
-                elif outcome:
+                elif outcome and outcome.failure == DAMAGED:  # A crash must not cost a thumbnail.
                     self._unreadable.append(outcome.task)
                 self._progress(Progress(self._stage, done, len(tried)))
                 if self._found and time.monotonic() > due:

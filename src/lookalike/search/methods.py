@@ -134,7 +134,10 @@ def _candidates(directions: Array, query: Query, corpus: Corpus) -> tuple[Array,
     if (index := image_index(corpus, query.by)).is_exact:
         return index.scanned
     count = max(RESCORED, 2 * (query.top + len(query.unlike)))
-    items = index.views if count >= len(index.views) // 4 else index.nearest(directions, count)
+    if count >= len(index.views) // 4:
+        return index.views, index.vectors(index.views)
+    is_far = query.text is not None or any(each.vector is not None for each in query.like)
+    items = index.nearest(directions, count, every_list=is_far)
     return items, index.vectors(items)
 
 

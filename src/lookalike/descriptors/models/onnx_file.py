@@ -106,6 +106,11 @@ class Encoder:
         if (width or self.size[0], height or self.size[1]) != self.size:
             raise UsageError(f"{path} takes {width}x{height} pixels. Leave out --input-size.")
 
+    @property
+    def takes_floats(self) -> bool:
+        """A graph that takes bytes normalises them itself."""
+        return self._type != "u1"
+
     def embed(self, batch: Sequence[Pixels]) -> Array:
         """One image at a time, because a quantised graph may scale by its whole input."""
         return np.array([self._embed(pixels) for pixels in batch])
@@ -113,7 +118,7 @@ class Encoder:
     def _embed(self, pixels: Pixels) -> Array:
         values = resize(pixels, *self.size)
         values = to_grey(values)[..., None] if self._channels == 1 else values
-        if self._type != "u1":  # A graph that takes bytes normalises them itself.
+        if self.takes_floats:
             channels = values.shape[2]
             values = (values / np.float32(255) - self._mean[:channels]) / self._deviation[:channels]
         values = values if self._is_channels_last else values.transpose(2, 0, 1)
