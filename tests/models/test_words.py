@@ -151,6 +151,9 @@ def test_words_change_no_other_answer_and_can_be_turned_off(album, tmp_path):
     album.update(words=True)
     assert answers() == before
     assert album.search(cat, by="model+handcrafted") == plain
+    with pytest.raises(LookalikeError, match=r"Use --by color\+words"):
+        album.search(text="a cat", by="color")
+    assert stems(album.search(text="a cat", by="color+words"))[0].startswith("cat")
     rest = stems(album.search(category="rocket", text="a woman in a space suit"))[2:]
     assert min(rest.index(f"astronaut{n}") for n in range(3)) < rest.index("coffee0")
     album.update(words=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lookalike.arrays import Array, Pixels
 from lookalike.descriptors import handcrafted, models
-from lookalike.descriptors.cards import Card
+from lookalike.descriptors.cards import WORDS_CARD, Card
 from lookalike.descriptors.choosing import ModelChoice, choose_model
 from lookalike.descriptors.features import (
     NO_LEAVES,
@@ -142,6 +142,8 @@ def _descriptor(card: Card, defers: bool) -> Descriptor:
         group = models.words_group(card.name, card.width)
         return Descriptor(card.name, card.id, "i1", (group,), (), describe)
     embedding = models.neural_group("embedding", card.width, 1)
+    if card.reads_text:
+        embedding = replace(embedding, aspects=(*embedding.aspects, WORDS_CARD.name))
     patches = models.neural_group("patches", card.width, models.PATCH_WEIGHT)
     name = card.name if card.kind in ("built-in", "package") else "model"
     if not card.has_patches:

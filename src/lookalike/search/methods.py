@@ -15,7 +15,7 @@ from lookalike.search.regions import rank_regions
 from lookalike.search.scorers import QueryExpansion, Reranking, Similarity
 from lookalike.search.widening import widened
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import check_by, terms
+from lookalike.vectors.scaling import check_by
 from lookalike.vectors.spaces import image_index, image_sample, image_scaler
 
 # FAISS proposes this many images at least, and their exact vectors decide: time against recall.
@@ -27,7 +27,6 @@ SIMILARITY_SHARE = 0.3
 # A copy of the query leads there too, however unsure its category is.
 SAME_PICTURE = 0.99
 CHUNK = 4096
-TEXT_TERMS = ("all", "subject", "words", "model", "embedding")
 
 
 @dataclass(frozen=True)
@@ -87,10 +86,8 @@ def check(query: Query) -> Callable[[Query, Corpus], Ranking]:
     method, has_text = METHODS[query.method], query.text is not None
     if not query.like and not has_text:
         raise UsageError("Give an example image, --text or --category to search for.")
-    if has_text and (query.wants_regions or not terms(query.by) & {*TEXT_TERMS}):
-        raise UsageError(
-            "--text describes a whole image's subject, so takes no region and no other --by."
-        )
+    if has_text and query.wants_regions:
+        raise UsageError("--text describes a whole image's subject, so takes no region.")
     if not method.takes_feedback and (query.unlike or has_text):
         raise UsageError(
             f"--method {query.method} takes neither --not nor --text; use --method auto."
@@ -125,7 +122,7 @@ def example_vectors(query: Query, corpus: Corpus) -> tuple[Array, Array, Array |
 def text_vector(text: str, corpus: Corpus, by: str) -> Array:
     vector = image_scaler(corpus.whole, by).embed_text(corpus.describer.embed_text(text))
     if not vector.any():
-        raise UsageError(f"--by {by} leaves out the model that reads --text.")
+        raise UsageError(f"--by {by} leaves out the model that reads --text. Use --by {by}+words.")
     return vector
 
 
