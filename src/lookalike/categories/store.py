@@ -19,6 +19,7 @@ from lookalike.categories.fitting import Category, fit_category, places
 from lookalike.categories.spot_check import Stratum
 from lookalike.categories.trained import Categories
 from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.names import terms
 from lookalike.errors import LookalikeError, UsageError, require_choice, require_count
 from lookalike.progress import OnProgress, reported
 from lookalike.results import Memberships, Quality
@@ -27,7 +28,6 @@ from lookalike.store.labels import LabelStore, StoredLabel
 from lookalike.system import is_writable, make_folder, replacing
 from lookalike.vectors.added import with_named
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import terms
 
 # Raise it whenever the same labels would give another model, so that no stored one is used.
 EDITION = 1

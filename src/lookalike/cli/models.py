@@ -3,9 +3,9 @@
 import os
 
 from lookalike.descriptors.models.onnx_file import OnnxFile
+from lookalike.descriptors.names import check_by
 from lookalike.errors import UsageError
 from lookalike.system import absolute
-from lookalike.vectors.scaling import check_by
 
 
 def by_names(text: str) -> str:

@@ -6,25 +6,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TypeAlias
 
-from lookalike.descriptors import handcrafted, outside
-from lookalike.descriptors.cards import WORDS_CARD, Card
+from lookalike.descriptors import outside
+from lookalike.descriptors.cards import Card
 from lookalike.descriptors.models import Model
 from lookalike.descriptors.models.builtin import MODELS, NO_MODEL
 from lookalike.descriptors.models.onnx_file import OnnxFile
+from lookalike.descriptors.names import NAMES
 from lookalike.errors import UsageError
 from lookalike.system import PathLike, absolute
 
 ModelChoice: TypeAlias = PathLike | OnnxFile | Model | Card
 """A name, an ONNX file, or an object."""
-ASPECTS = ("all", "subject", "color", "shape", "texture", "paper")
-NAMES = (
-    *ASPECTS,
-    *(group.name for group in handcrafted.DESCRIPTOR.groups),
-    handcrafted.DESCRIPTOR.name,
-    *("model", "embedding", "patches", WORDS_CARD.name),
-    *MODELS,
-)
-"""The terms of ``--by``, less those that packages register."""
 
 
 def checked_model(model: ModelChoice) -> str | OnnxFile | Card:

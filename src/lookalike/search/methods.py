@@ -7,6 +7,7 @@ import numpy as np
 
 from lookalike.arrays import Array, best, chunks
 from lookalike.descriptors.features import Features
+from lookalike.descriptors.names import check_by
 from lookalike.errors import UsageError, require_choice, require_count
 from lookalike.search.feedback import CANDIDATES, Feedback, diverse_sample, uncertainty
 from lookalike.search.query import Classes, Query, Ranking
@@ -15,7 +16,6 @@ from lookalike.search.regions import rank_regions
 from lookalike.search.scorers import QueryExpansion, Reranking, Similarity
 from lookalike.search.widening import widened
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import check_by
 from lookalike.vectors.spaces import image_index, image_sample, image_scaler
 
 # FAISS proposes this many images at least, and their exact vectors decide: time against recall.

@@ -12,11 +12,12 @@ import numpy as np
 
 from lookalike.arrays import Array, best, lengths
 from lookalike.descriptors.features import GRID, LEAVES, Features
+from lookalike.descriptors.names import unserved
 from lookalike.errors import LookalikeError
 from lookalike.images.box import Box
 from lookalike.search.query import Query, Ranking
 from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import FeatureScaler, Selection
+from lookalike.vectors.scaling import FeatureScaler
 from lookalike.vectors.spaces import image_scaler, leaf_sample
 from lookalike.vectors.windows import LEAF_WINDOWS, RECTANGLES, SQUARES, Windows, overlaps
 
@@ -144,7 +145,7 @@ def _leaf_scaler(corpus: Corpus, by: str) -> FeatureScaler:
 def _trees(corpus: Corpus, by: str, features: Features, leaves: Features) -> Trees:
     """The leaves are scaled linearly, which keeps each parent the mean of its children."""
     wholes = image_scaler(corpus.whole, by).embed(features)
-    if Selection.unserved(corpus.describer.descriptors, by, leaves=True):
+    if unserved(corpus.describer.descriptors, by, leaves=True):
         return Trees(wholes, np.zeros((len(wholes), len(NODES), 0), np.float32))
     scaler = _leaf_scaler(corpus.whole, by)
     scaled = scaler.transform(scaler.selection.gather(LEAF_WINDOWS.features(leaves)))

@@ -4,9 +4,9 @@ A `Corpus` leaves them out until it is asked, so that adding one changes no cate
 """
 
 from lookalike.descriptors.cards import WORDS_CARD
+from lookalike.descriptors.names import terms
 from lookalike.errors import IncompleteError
 from lookalike.vectors.corpus import Corpus
-from lookalike.vectors.scaling import terms
 
 
 def with_named(corpus: Corpus, by: str) -> Corpus:

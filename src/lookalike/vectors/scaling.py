@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Array, lengths, unit
-from lookalike.descriptors.choosing import ASPECTS as ASPECTS
-from lookalike.descriptors.choosing import NAMES
 from lookalike.descriptors.features import Descriptor, FeatureGroup, Features
-from lookalike.descriptors.outside import registered
+from lookalike.descriptors.names import ASPECTS as ASPECTS
+from lookalike.descriptors.names import refusal, selected, terms, unserved
 from lookalike.errors import UsageError
 
 # A group that `all` leaves out beside a model has this share of its weight when it is named.
@@ -20,45 +19,6 @@ CLIP = 3
 # Hand-crafted values matter by their size as well as their direction. A constant coordinate keeps
 # the size once the vector has length one. Larger makes all scores crowd toward 1.
 BIAS = 0.5
-
-
-def terms(by: str) -> set[str]:
-    """The names in a sum such as ``color+wavelets``."""
-    return {term.strip() for term in by.split("+")} if isinstance(by, str) else {repr(by)}
-
-
-def check_by(by: str) -> None:
-    """Refuse a name that no index could know."""
-    if unknown := terms(by) - {*NAMES}:
-        names = [*NAMES, *registered("descriptor"), *registered("package")]
-        if unknown := unknown - {*names}:
-            raise UsageError(
-                f"by takes a name, or a sum such as color+wavelets, and {min(unknown)!r:.80} "
-                f"is not one of {', '.join(map(repr, names))}."
-            )
-
-
-def _served(descriptor: Descriptor, term: str, *, leaves: bool) -> list[FeatureGroup]:
-    is_named = term == descriptor.name or (term == "model" and descriptor.is_model)
-    groups = descriptor.leaf_groups if leaves else descriptor.groups
-    return [group for group in groups if is_named or group.serves(term)]
-
-
-def _refusal(descriptors: list[Descriptor], term: str) -> str:
-    """Why a term selects nothing."""
-    check_by(term)
-    if owners := [each for each in descriptors if _served(each, term, leaves=False)]:
-        what = "a model without patch tokens" if owners[0].is_model else "for whole images"
-        return f"--by {term} is {what}, so it cannot compare regions."
-    if term == "words":
-        return "--by words needs words. Run: lookalike index FOLDER --words"
-    if term in registered("descriptor"):
-        return f"--by {term} needs that descriptor. Run: lookalike index FOLDER --descriptor {term}"
-    if term == "patches" and any(each.is_model for each in descriptors):
-        return "--by patches needs a model with patch tokens, and this index's has none."
-    if term in ("subject", "model", "embedding", "patches"):
-        return f"--by {term} needs a model. Run: lookalike index FOLDER --model dinov2-small"
-    return f"--by {term} needs that model. Run: lookalike index FOLDER --model {term}"
 
 
 class Span(NamedTuple):
@@ -79,11 +39,11 @@ class Selection:
 
     @classmethod
     def of(cls, descriptors: list[Descriptor], by: str, *, leaves: bool) -> "Selection":
-        if lacking := cls.unserved(descriptors, by, leaves=leaves):
-            raise UsageError(_refusal(descriptors, lacking[0]))
+        if lacking := unserved(descriptors, by, leaves=leaves):
+            raise UsageError(refusal(descriptors, lacking[0]))
         names, spans, end = terms(by), [], 0
         chosen = {
-            d.id: [g for t in names for g in _served(d, t, leaves=leaves)] for d in descriptors
+            d.id: [g for t in names for g in selected(d, t, leaves=leaves)] for d in descriptors
         }
         is_fused = any(group.is_neural for groups in chosen.values() for group in groups)
         for descriptor in sorted(descriptors, key=lambda each: not each.groups[0].is_neural):
@@ -103,13 +63,6 @@ class Selection:
                         )
                     )
         return cls(spans)
-
-    @staticmethod
-    def unserved(descriptors: list[Descriptor], by: str, *, leaves: bool) -> list[str]:
-        """The terms that select nothing."""
-        return sorted(
-            t for t in terms(by) if not any(_served(d, t, leaves=leaves) for d in descriptors)
-        )
 
     def __iter__(self) -> Iterator[Span]:
         return iter(self.spans)

@@ -8,11 +8,12 @@ from pathlib import Path
 from lookalike.arrays import Array, unit
 from lookalike.descriptors.cards import Card, safe_id
 from lookalike.descriptors.features import LEAVES, Features
+from lookalike.descriptors.names import ASPECTS, terms
 from lookalike.progress import OnProgress
 from lookalike.vectors.added import for_pictures
 from lookalike.vectors.corpus import Corpus, per_corpus
 from lookalike.vectors.index import AnnConfig, VectorIndex
-from lookalike.vectors.scaling import ASPECTS, FeatureScaler, terms, whitening
+from lookalike.vectors.scaling import FeatureScaler, whitening
 from lookalike.vectors.windows import LEAF_WINDOWS, SQUARES
 
 # The statistics come from this many images, and for windows from this many views.
