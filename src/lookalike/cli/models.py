@@ -1,6 +1,7 @@
 """Reading the options that name models and descriptors."""
 
 import os
+import re
 
 from lookalike.descriptors.models.onnx_file import OnnxFile
 from lookalike.descriptors.names import check_by
@@ -19,8 +20,9 @@ def model_name(text: str) -> str:
 
 
 def input_size(text: str) -> tuple[int, int]:
-    width, _, height = text.lower().partition("x")
-    return int(width), int(height or width)
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[xX×](\d{1,9}))?", text)):
+        raise UsageError(f"--input-size takes pixels, such as 224 or 320x240; got {text!r:.80}.")
+    return int(sides[1]), int(sides[2] or sides[1])
 
 
 def stated_model(

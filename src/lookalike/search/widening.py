@@ -9,7 +9,7 @@ from lookalike.descriptors.describer import Describer, check_text
 from lookalike.errors import IncompleteError, LookalikeWarning
 from lookalike.search.examples import Example
 from lookalike.search.query import Query
-from lookalike.vectors.added import for_pictures, for_text, with_named
+from lookalike.vectors.added import for_pictures, for_text, shortfall, with_named
 from lookalike.vectors.corpus import Corpus
 
 FUSING_METHODS = ("auto", "nearest")
@@ -30,11 +30,11 @@ def searchable_by(text: str, corpus: Corpus) -> Corpus:
     """The items that have words. It warns if those are not all."""
     ready = for_text(corpus)
     check_text(text, ready.describer.reads_text)
-    if lacking := len(corpus) - len(ready):
+    if len(ready) < len(corpus):
         advice = "lookalike index FOLDER adds them, unless it is running already."
         if not len(ready):
             raise IncompleteError(f"None of these images has words yet. {advice}")
-        extent = f"{lacking:,} of {len(corpus):,} images have no words yet, and were not searched."
+        extent = f"{shortfall(corpus, ready)} have no words yet, and were not searched."
         warnings.warn(f"{extent} {advice}", LookalikeWarning, stacklevel=2)
     return ready
 

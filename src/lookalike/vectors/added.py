@@ -3,6 +3,8 @@
 A `Corpus` leaves them out until it is asked, so that adding one changes no category or duplicate.
 """
 
+import numpy as np
+
 from lookalike.descriptors.cards import WORDS_CARD
 from lookalike.descriptors.names import terms
 from lookalike.errors import IncompleteError
@@ -13,10 +15,10 @@ def with_named(corpus: Corpus, by: str) -> Corpus:
     """With those that ``by`` names, which every item must have."""
     for card in corpus.added:
         if card.name in terms(by) and card not in corpus.describer.added:
-            if lacking := len(corpus.whole) - len(corpus.whole.adding(card)):
+            if len(having := corpus.whole.adding(card)) < len(corpus.whole):
                 raise IncompleteError(
-                    f"--by {card} cannot be used while {lacking:,} of {len(corpus.whole):,} "
-                    "images lack it. Run lookalike index FOLDER to finish them."
+                    f"--by {card} cannot be used while {shortfall(corpus.whole, having)} lack it. "
+                    "Run lookalike index FOLDER to finish them."
                 )
             corpus = corpus.adding(card)
     return corpus
@@ -34,6 +36,15 @@ def for_pictures(corpus: Corpus, by: str) -> Corpus:
 def for_text(corpus: Corpus) -> Corpus:
     """The items that have words so far."""
     return corpus.adding(WORDS_CARD) if _can_add_words(corpus) else corpus
+
+
+def shortfall(corpus: Corpus, having: Corpus) -> str:
+    """Such as "7 of 12 images". A video counts once."""
+    lacking, every = (
+        len(np.unique(corpus.contents_of(items)))
+        for items in (corpus.items[~having.has(corpus.items)], corpus.items)
+    )
+    return f"{lacking:,} of {every:,} images"
 
 
 def _can_add_words(corpus: Corpus) -> bool:
