@@ -17,7 +17,7 @@ from lookalike.categories.label_files import FORMATS, spreadsheet
 from lookalike.categories.label_files.records import AnnotatedImage, Record
 from lookalike.errors import LookalikeError, UsageError, require_choice, writing_to
 from lookalike.images.box import Box
-from lookalike.images.files import printable
+from lookalike.images.files import VIDEO_SUFFIXES, printable, suffix
 from lookalike.results import Label
 from lookalike.store.catalog import Item
 from lookalike.store.labels import LabelStore, StoredLabel, category_name
@@ -136,13 +136,14 @@ class Export:
     """By relative path."""
     written: int
     left_out: int
-    """Wrong labels, orphans and labels on later frames, which these formats cannot hold."""
+    """Wrong labels, orphans, and those on videos or later frames: these formats hold none."""
 
     @classmethod
     def of(cls, labels: Sequence[Label], form: str, folder: Path) -> "Export":
         """Paths are relative to ``folder``, or to the folder that holds it and the other roots."""
         require_choice("format", form, FORMATS)
-        if not (kept := [e for e in labels if e.positive and not e.orphaned and not e.frame]):
+        stills = (e for e in labels if not e.frame and suffix(e.path.name) not in VIDEO_SUFFIXES)
+        if not (kept := [e for e in stills if e.positive and not e.orphaned]):
             raise LookalikeError("There are no right labels on images here to export.")
         base = _common_folder([folder, *(e.path for e in kept)])
         images: dict[PurePosixPath, AnnotatedImage] = {}

@@ -100,8 +100,8 @@ def labels(
         note(f"Wrote {count(written.written, 'label')} to {export}.")
         if written.left_out:
             note(
-                f"Left out {written.left_out:,} that are wrong, orphaned or on a later frame, "
-                "which this format cannot hold. --csv has all."
+                f"Left out {written.left_out:,} that are wrong, orphaned, or on a video or a later "
+                "frame, which this format cannot hold. --csv has all."
             )
     found = collection.labels(category, **filters)
     if form.is_plain and not category:

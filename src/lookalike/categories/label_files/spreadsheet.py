@@ -183,7 +183,7 @@ def _record(line: Line, edges: list[float] | None, in_shares: bool) -> Record:
         raise line.problem(f"positive is {line['positive']!r}, and must be yes or no")
     # Other programs' files may have columns of these names too, so only an export's are read.
     content = CONTENT.fullmatch(line["content"])
-    frame = re.fullmatch(r"(\d{1,4})(\.0)?", line["frame"] if "content" in line.cells else "")
+    frame = re.fullmatch(r"(\d{1,9})(\.0)?", line["frame"] if "content" in line.cells else "")
     digest, pixel_hash = map(bytes.fromhex, content.groups() if content else ("", ""))
     return Record(
         line.file,
