@@ -12,7 +12,9 @@ import pytest
 from PIL import Image
 
 from lookalike import Collection, Region
+from lookalike.images.files import printable
 from lookalike.web import uploads
+from tests.systems.kit import allowed
 
 
 def examples(ids, *names):
@@ -145,7 +147,8 @@ def test_any_file_name_survives_json_and_exports(serve, awkward):
 
     images = api.get("/api/images").json()
     assert [image["path"] for image in images] == paths
-    assert {"caf\\xe9.jpg", "line\\nbreak.jpg"} < {image["name"] for image in images}
+    odd = {printable(allowed(name)) for name in ("caf\udce9.jpg", "line\nbreak.jpg")}
+    assert odd < {image["name"] for image in images}
     assert [row["path"] for row in csv.DictReader(io.StringIO(exported("csv")))] == paths
     assert exported("paths").splitlines() == [path.replace("\n", "\\n") for path in paths]
     for image in images:
@@ -160,7 +163,8 @@ def test_a_folder_of_any_name_is_a_filter(serve, awkward):
     own, _ = api.get("/api/folders").json()
     [odd] = api.get("/api/folders", params={"folder": own["key"]}).json()
     inside = api.get("/api/images", params={"folder": odd["key"]}).json()
-    assert (odd["name"], [image["name"] for image in inside]) == ("caf\\xe9 %41", ["caf\\xe9.jpg"])
+    cafe = printable(allowed("caf\udce9"))
+    assert (odd["name"], [image["name"] for image in inside]) == (f"{cafe} %41", [f"{cafe}.jpg"])
 
 
 def test_a_category_name_is_no_formula_in_a_spreadsheet(api, ids):

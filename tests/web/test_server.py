@@ -7,8 +7,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx
 import pytest
@@ -16,8 +14,10 @@ import pytest
 from lookalike import Collection, LookalikeError
 from lookalike.progress import Progress
 from lookalike.web import server
+from tests.systems.kit import not_on_windows
 
 
+@not_on_windows("signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_opens_the_page_privately_and_stops_cleanly(lookalike, folder, tmp_path, stop):
     opened, scratch = tmp_path / "opened", tmp_path / "scratch"
@@ -38,10 +38,8 @@ def test_the_command_opens_the_page_privately_and_stops_cleanly(lookalike, folde
             while not opened.is_symlink() and time.monotonic() < deadline:
                 time.sleep(0.02)
             argument = os.readlink(opened)
-            signpost = Path(urlsplit(argument).path)
             assert "token" not in argument
-            assert page in signpost.read_text()
-            assert signpost.parent.stat().st_mode & 0o077 == 0
+            assert httpx.get(argument, trust_env=False).headers["location"] == page
         finally:
             process.send_signal(stop)
         assert process.stderr.read() == "Press Ctrl-C to stop.\n"

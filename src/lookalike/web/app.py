@@ -1,7 +1,6 @@
 """The application: the API's routes, the page's files, and errors as sentences."""
 
 import mimetypes
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
@@ -12,13 +11,21 @@ from starlette.requests import ClientDisconnect
 
 from lookalike import __version__
 from lookalike.errors import LookalikeError, UnreadableImageError, UsageError
-from lookalike.web.guard import PUBLIC, Guard
+from lookalike.web.guard import PAGE, PUBLIC, Guard
 from lookalike.web.replies import Json, problem
-from lookalike.web.routes import categories, duplicates, images, index, searches
+from lookalike.web.routes import (
+    analysis,
+    categories,
+    duplicates,
+    exports,
+    files,
+    images,
+    index,
+    searches,
+)
 from lookalike.web.schemas import Problem
 from lookalike.web.served import NotFoundError, Served
 
-PAGE = Path(__file__).with_name("page")
 PROBLEMS = {
     400: "The body cannot be read.",
     401: "The token is missing or wrong.",
@@ -50,7 +57,7 @@ def create_app(served: Served, *, token: str, host: str) -> FastAPI:
     )
     app.state.served = served
     documents_the_token = Security(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
-    for routes in (index, images, searches, duplicates, categories):
+    for routes in (index, images, files, searches, analysis, duplicates, categories, exports):
         app.include_router(routes.router, prefix="/api", dependencies=[documents_the_token])
     app.add_route("/", lambda _: FileResponse(PAGE / "index.html"), include_in_schema=False)
     app.mount(PUBLIC, StaticFiles(directory=PAGE))

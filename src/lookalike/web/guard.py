@@ -6,16 +6,19 @@ There are no cookies, because a browser sends them to every port of a host.
 import secrets
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lookalike.web.replies import problem
 from lookalike.web.uploads import MAX_UPLOAD_BYTES
 
 MAX_JSON_BYTES = 1_000_000
+TAKE_LARGE_BODIES = "/api/uploads", "/api/export", "/api/dedupe"
+PAGE = Path(__file__).with_name("page")
 PUBLIC = "/page/"
 """The page's scripts and styles. They are the same for everyone."""
 HEADERS = [
@@ -55,15 +58,18 @@ class Guard:
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return problem(403, "Other sites may not use this server.")
         if not path.startswith(PUBLIC) and not self._has_token(request):
+            challenge = {"www-authenticate": "Bearer"}
+            if path == "/":  # The page is public too, and asks for the new address.
+                return FileResponse(PAGE / "index.html", 401, challenge)
             return problem(
                 401,
                 "The token is missing or out of date. Open the address that lookalike serve "
                 "printed, or send its token as Authorization: Bearer TOKEN.",
-                {"www-authenticate": "Bearer"},
+                challenge,
             )
         if "transfer-encoding" in headers:
             return problem(411, "Send the body with a Content-Length.")
-        limit = MAX_UPLOAD_BYTES if path == "/api/uploads" else MAX_JSON_BYTES
+        limit = MAX_UPLOAD_BYTES if path in TAKE_LARGE_BODIES else MAX_JSON_BYTES
         if int(headers.get("content-length", 0)) > limit:
             return problem(413, f"The limit is {limit // 10**6} MB. Send something smaller.")
         return None

@@ -1,10 +1,12 @@
 """Values as HTTP replies: JSON, and lists also as CSV or as paths."""
 
+import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache
+from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -30,13 +32,18 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> 
     return Json({"detail": detail.encode(errors="backslashreplace").decode()}, status, headers)
 
 
+def file_key(path: Path | str) -> str:
+    """Tells identical files apart, so that no request need hold a path."""
+    return hashlib.blake2b(os.fsencode(path), digest_size=8).hexdigest()
+
+
 def shown(result: Result) -> Row:
-    """All of a result's fields, with its file's name and folder escaped for showing."""
+    """All of a result's fields, its file's key, and its name and folder escaped for showing."""
     if isinstance(result, Group):
         return result.as_json() | {"images": [shown(entry) for entry in result.entries]}
     row = result.as_json(result.__match_args__)
     folder, name = map(printable, os.path.split(row["path"]))
-    return row | {"name": name, "folder": folder}
+    return row | {"name": name, "folder": folder, "file": file_key(row["path"])}
 
 
 @cache
@@ -49,16 +56,16 @@ def schema(kind: Any, *, listed: bool = False) -> Any:
         parts["images"] = schema(Entry, listed=True)
     else:
         parts = {field.name: field.type for field in fields(kind)}
-        parts |= {"path": ExactPath, "name": str, "folder": str}
+        parts |= {"path": ExactPath, "name": str, "folder": str, "file": str}
         parts |= {"id": int | str} if kind is Entry else {}  # An upload's id is text.
     required: Row = {name: (part, ...) for name, part in parts.items()}
     return create_model(kind.__name__, **required)
 
 
-def list_of(kind: Any) -> dict[str, Any]:
-    """What a route that returns a `listing` declares."""
+def list_of(kind: Any, model: Any = None) -> dict[str, Any]:
+    """What a route that returns a `listing` declares. A ``model`` is for JSON of its own."""
     return {
-        "response_model": schema(kind, listed=True),
+        "response_model": GenericAlias(list, model or schema(kind)),
         "responses": {200: {"content": {"text/csv": {}, "text/plain": {}}}},
     }
 
@@ -71,9 +78,12 @@ def binary(media_type: str) -> dict[str, Any]:
 def listing(results: Sequence[Result], kind: type[Result], form: Format = "json") -> Response:
     if form == "json":
         return Json([shown(result) for result in results])
-    rows = table(results)
+    return as_text(table(results), kind.COLUMNS, form)
+
+
+def as_text(rows: Iterable[Row], columns: Sequence[str], form: Format) -> Response:
     if form == "csv":
-        text, media_type = to_csv(rows, kind.COLUMNS), "text/csv"
+        text, media_type = to_csv(rows, columns), "text/csv"
     else:
         paths = dict.fromkeys(row["path"] for row in rows)
         text, media_type = "".join(_one_line(path) + "\n" for path in paths), "text/plain"

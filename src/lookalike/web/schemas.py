@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from fastapi import Depends
@@ -13,17 +13,22 @@ from lookalike import results
 from lookalike.categories.classifier import KERNELS
 from lookalike.errors import LARGEST
 from lookalike.images.files import printable
+from lookalike.progress import Progress
 from lookalike.search.methods import METHODS
 from lookalike.store import labels
 from lookalike.vectors.scaling import ASPECTS
 from lookalike.web.uploads import UPLOAD_ID
 
 MAX_TOP, MAX_EXAMPLES, MAX_TEXT = 10_000, 1_000, 1_000
+MAX_TOP_OF_EACH = 100
 
 Count = Annotated[int, Field(ge=0, le=LARGEST)]
 Positive = Annotated[int, Field(ge=1, le=LARGEST)]
 Top = Annotated[int, Field(ge=1, le=MAX_TOP)]
-ImageId = Annotated[int, Field(ge=1, lt=2**53)] | Annotated[str, Field(pattern=UPLOAD_ID)]
+IndexedId = Annotated[int, Field(ge=1, lt=2**53)]
+ImageId = IndexedId | Annotated[str, Field(pattern=UPLOAD_ID)]
+Key = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+FileKey = Annotated[Key | None, Field(description="An image's file, to say which identical one.")]
 Box = Annotated[
     tuple[Count, Count, Positive, Positive],
     Field(description="x, y, width and height, in pixels of the upright original."),
@@ -36,14 +41,17 @@ FolderKey = Annotated[
 ]
 
 
-def _one_of(choices: Any) -> Any:
+def one_of(choices: Any) -> Any:
     """The library refuses anything else, and says what is allowed."""
     return Field(json_schema_extra={"enum": list(choices)})
 
 
-By = Annotated[str, _one_of(ASPECTS)]
-Method = Annotated[str, _one_of(METHODS)]
-Kernel = Annotated[str, _one_of(KERNELS)]
+By = Annotated[
+    str,
+    Field(description=f"{', '.join(ASPECTS)}, a descriptor, or a sum such as color+wavelets."),
+]
+Method = Annotated[str, one_of(METHODS)]
+Kernel = Annotated[str, one_of(KERNELS)]
 
 
 class Asked(BaseModel):
@@ -56,7 +64,7 @@ class Filters(Asked):
     after: Date = None
     before: Date = None
     camera: Annotated[str, Field(max_length=MAX_TEXT)] | None = None
-    type: str | None = Field(None, description="photo, raw, or an extension.")
+    type: str | None = Field(None, description="photo, raw, video, or an extension.")
     min_size: Count | None = Field(None, description="Of the shorter side, in pixels.")
 
 
@@ -73,6 +81,7 @@ class Example(Asked):
 
     id: ImageId
     box: Box | None = None
+    file: FileKey = None
 
 
 Examples = Annotated[list[Example], Field(max_length=MAX_EXAMPLES)]
@@ -95,6 +104,15 @@ class Search(Suggest):
     min_score: float | None = None
 
 
+class SearchEach(Filters):
+    each: Annotated[list[Example], Field(min_length=1, max_length=MAX_EXAMPLES)]
+    by: By = "all"
+    method: Method = "auto"
+    top: Annotated[int, Field(ge=1, le=MAX_TOP_OF_EACH)] = 20
+    min_score: float | None = None
+    folder: FolderKey = None
+
+
 class Locate(Filters):
     image: Example
     top: Top = 20
@@ -106,6 +124,7 @@ class NewLabels(Asked):
     images: Examples = []
     unlike: Examples = []
     from_folders: bool = False
+    existing: bool = Field(False, description="Refuse to begin a new category.")
 
 
 class Removal(Asked):
@@ -143,6 +162,7 @@ class Evaluate(Asked):
 class Update(Asked):
     tile: Count | None = None
     exclude: list[str] | None = None
+    words: bool | None = None
     forget_offline: bool = False
 
 
@@ -166,10 +186,10 @@ Report = create_model(  # type: ignore[call-overload]
 
 class Indexing(BaseModel):
     running: bool
+    number: int = Field(default=0, description="How many updates this server has started.")
+    stage: str = ""
     done: int = 0
-    total: int | None = Field(
-        default=None, description="Null while the folders are listed, and 0 at the end."
-    )
+    total: int | None = Field(default=None, description="Of this stage; null while unknown.")
     report: Report | None = None  # type: ignore[valid-type]
     error: str | None = None
 
@@ -185,8 +205,23 @@ class Limits(BaseModel):
 class Status(results.Status):
     name: str
     reads_text: bool
+    words_megabytes: int
     indexing: Indexing
+    working: Progress | None
+    renamed: dict[str, str]
+    is_subfolder: bool
+    can_reveal: bool
     limits: Limits
+
+
+@dataclass(frozen=True)
+class Quality(results.Quality):
+    needs: Literal["right", "wrong", "spot-check"] | None = None
+
+
+class FileState(BaseModel):
+    exists: bool
+    replaced_by: int | None = Field(description="If it was overwritten, its id after an update.")
 
 
 class Descriptors(BaseModel):

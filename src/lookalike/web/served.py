@@ -1,73 +1,26 @@
-"""What one server serves: the collection, its background update, and files by id."""
+"""What one server serves: the collection, its background work, and files by id."""
 
 import os
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Depends, Request
 
 from lookalike.collection import Collection
-from lookalike.errors import BusyError, LookalikeError, UsageError
-from lookalike.progress import DESCRIBING, LISTING, WAITING, Progress
+from lookalike.errors import LookalikeError, UsageError
+from lookalike.images.miniatures import from_jpeg
+from lookalike.images.picture import Picture
+from lookalike.progress import OnProgress, Progress
 from lookalike.results import Entry
-from lookalike.search.examples import Region
-from lookalike.web.schemas import Example, Indexing, Report
+from lookalike.search.references import Region
+from lookalike.web.indexer import Indexer
+from lookalike.web.replies import file_key
+from lookalike.web.schemas import Example, FileKey, ImageId
 from lookalike.web.uploads import Upload, Uploads
-
-
-class _Stopped(Exception):
-    pass
-
-
-class Indexer:
-    def __init__(self, collection: Collection, stopping: threading.Event) -> None:
-        self.state = Indexing(running=False)
-        self._collection = collection
-        self._lock, self._stopping = threading.Lock(), stopping
-        self._thread: threading.Thread | None = None
-
-    def start(self, **options: Any) -> None:
-        with self._lock:
-            if self.state.running:
-                raise BusyError("The index is being updated; try again when that has finished.")
-            self.state = Indexing(running=True)
-            self._thread = threading.Thread(target=self._update, kwargs=options, daemon=True)
-            self._thread.start()
-
-    def stop(self) -> None:
-        """What has been indexed so far is kept."""
-        self._stopping.set()
-        if self._thread:
-            self._thread.join()
-
-    def _update(self, **options: Any) -> None:
-        outcome = Indexing(running=False, error="Indexing stopped; the terminal says why.")
-        try:
-            with suppress(_Stopped):
-                report = self._collection.update(wait=True, progress=self._note, **options)
-                outcome = Indexing(
-                    running=False,
-                    report=Report(
-                        **report.as_json()
-                        | {"failed": len(report.failed), "skipped": sum(report.skipped.values())}
-                    ),
-                )
-        except LookalikeError as error:
-            outcome = Indexing(running=False, error=str(error))
-        finally:
-            self.state = outcome
-
-    def _note(self, progress: Progress) -> None:
-        if self._stopping.is_set():
-            raise _Stopped
-        if progress.stage in (WAITING, LISTING, DESCRIBING):
-            self.state = Indexing(running=True, done=progress.done, total=progress.total)
-        else:
-            self.state = Indexing(running=True, total=0)
 
 
 class NotFoundError(LookalikeError):
@@ -80,36 +33,63 @@ class Served:
         self.stopping = threading.Event()
         self.indexer = Indexer(collection, self.stopping)
         self.uploads = Uploads()
-        self.comparing = threading.Lock()
-        """Requests for duplicates take turns, so that a reload waits for the first one's answer."""
+        self.renamed: dict[str, str] = {}
+        """The present name of each category that was renamed here, for pages that have the old."""
+        self.progress: Progress | None = None
+        self._working = threading.Lock()
 
     def carry_on(self, _: Progress) -> None:
         """As the ``progress`` of a long request, it ends that request when the server stops."""
         if self.stopping.is_set():
             raise LookalikeError("The server is stopping.")
 
+    @contextmanager
+    def working(self) -> Iterator[OnProgress]:
+        """Requests about all images take turns, so that a reload finds the first one's work."""
+
+        def note(progress: Progress) -> None:
+            self.carry_on(progress)
+            self.progress = progress
+
+        with self._working:
+            try:
+                yield note
+            finally:
+                self.progress = None
+
     def close(self) -> None:
         self.indexer.stop()
         self.uploads.close()
 
-    def find(self, image: int | str) -> Entry | Upload:
+    def find(self, image: int | str, file: str | None = None) -> Entry | Upload:
+        """Of identical files, the one whose key is ``file``, or else the first."""
         if isinstance(image, str):
             if upload := self.uploads.get(image):
                 return upload
             raise NotFoundError("That picture is no longer kept. Upload it again.")
-        if entry := self.collection.entry(image):
-            return entry
-        raise NotFoundError(f"Image {image} is not in the collection now. Choose another.")
+        if files := self.collection.files(image):
+            return next((each for each in files if file_key(each.path) == file), files[0])
+        raise NotFoundError("That image is not in the collection now. Choose another.")
 
     def example(self, example: Example) -> Path | Entry | Region:
-        image = self.source(example.id)
+        image = source_of(self.find(example.id, example.file))
         return Region(image, example.box) if example.box else image
-
-    def source(self, image: int | str) -> Path | Entry:
-        return found.path if isinstance(found := self.find(image), Upload) else found
 
     def examples(self, examples: Iterable[Example]) -> list[Path | Entry | Region]:
         return [self.example(example) for example in examples]
+
+    def picture(self, found: Entry | Upload, area: int | None) -> Picture:
+        """An id stands for one picture, so an overwritten file gives its old thumbnail."""
+        is_stale = isinstance(found, Entry) and self.collection.has_changed(found)
+        if isinstance(found, Entry) and is_stale and (jpeg := self.collection.thumbnail(found)):
+            return Picture(from_jpeg(jpeg), found.width, found.height)
+        return self.collection.picture(source_of(found), area)
+
+    @property
+    def is_subfolder(self) -> bool:
+        """Whether the index holds more than may be seen."""
+        roots = self.collection.status().roots
+        return bool(roots) and self.collection.folder not in roots
 
     def roots(self) -> list[Path]:
         """The folders that may be seen. Serving a subfolder of an index shows nothing beside it."""
@@ -132,8 +112,29 @@ class Served:
         raise UsageError(f"{folder} is not a folder of this collection.")
 
 
+def source_of(found: Entry | Upload) -> Path | Entry:
+    return found.path if isinstance(found, Upload) else found
+
+
 async def _served(request: Request) -> Served:
     return request.app.state.served
 
 
 Here = Annotated[Served, Depends(_served)]
+
+
+def _found(here: Here, image: ImageId, file: FileKey = None) -> Entry | Upload:
+    return here.find(image, file)
+
+
+Found = Annotated[Entry | Upload, Depends(_found)]
+"""The image that a route's path names."""
+
+
+def _indexed(found: Found) -> Entry:
+    if isinstance(found, Upload):
+        raise NotFoundError("An uploaded picture has no file in the collection.")
+    return found
+
+
+Indexed = Annotated[Entry, Depends(_indexed)]

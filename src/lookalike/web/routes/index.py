@@ -1,11 +1,12 @@
 """The index as a whole: its state, its folders and the files that failed."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
-from lookalike.descriptors.describer import Describer
+from lookalike.descriptors.models.builtin import WORDS
 from lookalike.images.finishing import MAX_PIXELS
 from lookalike.results import Failure
 from lookalike.web import schemas as s
+from lookalike.web.file_manager import is_on_this_desktop
 from lookalike.web.replies import Format, list_of, listing
 from lookalike.web.served import Here
 from lookalike.web.uploads import MAX_UPLOAD_BYTES
@@ -17,14 +18,23 @@ LIMITS = s.Limits(
 
 
 @router.get("/status")
-def status(here: Here, folder: s.FolderKey = None) -> s.Status:
+def status(
+    here: Here, request: Request, filters: s.Filtered, folder: s.FolderKey = None
+) -> s.Status:
     """What the index holds, and how far its update has come."""
     indexing = here.indexer.state  # First, so that the counts of a finished update are final.
-    found = here.part(folder).status()
-    name = s.Folder.at(here.collection.folder).name
-    reads_text = bool(found.model and Describer.of(found.model).reads_text)
+    found = here.part(folder).status(**filters)
     return s.Status(
-        **vars(found), name=name, reads_text=reads_text, indexing=indexing, limits=LIMITS
+        **vars(found),
+        name=s.Folder.at(here.collection.folder).name,
+        reads_text=found.words,
+        words_megabytes=WORDS.megabytes,
+        indexing=indexing,
+        working=here.progress,
+        renamed={old: new for old, new in here.renamed.items() if old not in found.categories},
+        is_subfolder=bool(found.roots) and here.collection.folder not in found.roots,
+        can_reveal=is_on_this_desktop(request),
+        limits=LIMITS,
     )
 
 

@@ -5,19 +5,37 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, Response
+from pydantic import create_model
 
-from lookalike.results import Hit
+from lookalike.results import Answer, Hit
 from lookalike.web import schemas as s
-from lookalike.web.replies import Format, binary, list_of, listing
+from lookalike.web.replies import Format, Json, binary, list_of, listing, schema, shown
 from lookalike.web.served import Here, Served
 
 router = APIRouter(tags=["Searches"])
+ShownAnswer = create_model("Answer", query=(str, ...), hits=(schema(Hit, listed=True), ...))
 
 
 @router.post("/search", **list_of(Hit))
 def search(here: Here, asked: s.Search, form: Format = "json") -> Response:
     """The images most like the examples, words or category, and least like those in unlike."""
     return listing(here.part(asked.folder).search(**_arguments(here, asked)), Hit, form)
+
+
+@router.post("/search/each", **list_of(Answer, ShownAnswer))
+def search_each(here: Here, asked: s.SearchEach, form: Format = "json") -> Response:
+    """The hits of many examples, each on its own. An upload's query is its id."""
+    options = asked.model_dump(exclude={"folder", "each"})
+    found = here.part(asked.folder).search(
+        each=here.examples(asked.each), progress=here.carry_on, **options
+    )
+    answers = [
+        Answer(example.id, answer.hits) if isinstance(example.id, str) else answer
+        for example, answer in zip(asked.each, found, strict=True)
+    ]
+    if form != "json":
+        return listing(answers, Answer, form)
+    return Json([{"query": each.query, "hits": list(map(shown, each.hits))} for each in answers])
 
 
 @router.post("/suggest", **list_of(Hit))
