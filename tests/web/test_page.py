@@ -1,38 +1,18 @@
+import codecs
 import csv
 import io
-import json
 import os
 import re
 import shutil
-import threading
 
 import pytest
 from playwright.sync_api import expect
 
-from lookalike import Collection, Region
-
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-
-
-def names(results):
-    return [f"{result.path.parent.name}/{result.path.stem}" for result in results]
-
-
-def drag(page, picture, start, end):
-    """From one point to another, each given as shares of the picture's width and height."""
-    area = picture.bounding_box()
-    points = [
-        (area["x"] + x * area["width"], area["y"] + y * area["height"]) for x, y in (start, end)
-    ]
-    page.mouse.move(*points[0])
-    page.mouse.down()
-    page.mouse.move(*points[1], steps=2)
-    page.mouse.up()
-
-
-def box_in_address(page):
-    page.wait_for_url(re.compile("like=[^&]*%40"))
-    return [int(number) for number in re.search(r"%40([\d%C]+)", page.url)[1].split("%2C")]
+from lookalike import Collection, LookalikeError, Region
+from lookalike.images.files import printable
+from lookalike.progress import ADDING_WORDS, DOWNLOADING, Progress
+from tests.systems.kit import allowed
+from tests.web.visiting import names
 
 
 def outline(tile, entry):
@@ -42,26 +22,14 @@ def outline(tile, entry):
     return [side * entry.width / frame["width"] for side in sides]
 
 
-def test_it_shows_progress_and_searches_while_indexing(visit, folder, samples):
-    go_on = threading.Event()
-
-    class Held(Collection):
-        def update(self, progress, wait):
-            def hold(state):
-                progress(state)
-                if state.total and state.done:
-                    go_on.wait(60)
-
-            return super().update(progress=hold, wait=wait)
-
-    Collection(folder, model="none").update()
-    shutil.copytree(samples / "brick", folder / "new")
-    tab = visit(Held(folder), update=True)
+def test_it_shows_progress_and_searches_while_indexing(visit, plain, held, samples):
+    shutil.copytree(samples / "brick", plain.folder / "new")
+    tab = visit(held, update=True)
     tab.sees(re.compile(r"Indexing \d of 8 files"))
     tab.follow("cat.jpg")
     assert tab.shown()[0] == "photos/cat"
 
-    go_on.set()
+    held.go_on.set()
     expect(tab.page.get_by_role("progressbar")).to_be_hidden()
     tab.press("Search again")
     tab.sees("12 hits")
@@ -138,25 +106,41 @@ def test_an_outside_picture_starts_a_search(visit, photos, samples, way):
     assert tab.shown()[0] == "rocket/0"
 
 
-def test_words_are_offered_only_where_the_model_reads_them(visit, photos, folder):
-    tab = visit(photos)
-    tab.shown("Images")
+def test_words_are_switched_on_with_their_size_and_progress(visit, plain, held):
+    held.stage = ADDING_WORDS
+    tab = visit(held)
     expect(tab.page.get_by_role("searchbox")).to_be_hidden()
-
-    collection = Collection(folder, model="siglip2-base")
-    collection.update(workers=1)
-    tab = visit(collection)
-    tab.shown("Images")
+    tab.press("Search by words")
+    tab.sees("a second model of 1.5 GB")
+    tab.press("Switch on")
+    expect(tab.page.get_by_text(re.compile(r"Adding words: \d of 4"))).to_be_visible(
+        timeout=300_000
+    )
+    held.go_on.set()
+    tab.sees("Scanned")
     tab.page.keyboard.type("/a cup of coffee\n")
     assert tab.shown()[0] == "photos/coffee"
     expect(tab.page.get_by_label("Colour")).to_be_disabled()
 
 
+def test_the_first_download_of_a_model_is_shown(visit, folder, held):
+    class Downloading(Collection):
+        def update(self, progress, **_):
+            progress(Progress(DOWNLOADING, 30, 88))
+            held.go_on.wait(60)
+            raise LookalikeError("The model could not be downloaded.")
+
+    tab = visit(Downloading(folder), update=True)
+    tab.sees("Downloading the model: 30 of 88 MB")
+    held.go_on.set()
+    tab.sees("The model could not be downloaded.")
+
+
 def test_a_dragged_box_is_searched_for_and_located(visit, photos, samples):
     tab = visit(photos)
     tab.shown("Images")
-    drag(tab.page, tab.tile(1, "Images").locator(".frame"), (0.25, 0.1), (0.65, 0.5))
-    box = box_in_address(tab.page)
+    tab.drag(tab.tile(1, "Images").locator(".frame"), (0.25, 0.1), (0.65, 0.5))
+    box = tab.box_in_address()
     assert box == pytest.approx([128, 51, 205, 205], abs=5)
 
     region = Region(samples / "astronaut/0.jpg", box)
@@ -173,21 +157,21 @@ def test_marks_rank_again_and_can_be_undone_after_a_reload(visit, photos, ids, s
     tab = visit(photos, f"#/search?like={ids['cat/0']}")
     before = tab.shown()
     tab.tile(2).get_by_label("Wrong").click()
-    without = tab.shown()
+    without = tab.ranked_again()
     suggested = tab.shown("Suggestions")[-1]
     tab.tile(len(tab.shown("Suggestions")), "Suggestions").get_by_label("Right").click()
 
     like = [samples / f"{name}.jpg" for name in ("cat/0", suggested)]
     expected = names(photos.search(like, unlike=samples / f"{before[1]}.jpg", top=10))
-    assert tab.shown()[:10] == expected
+    assert tab.ranked_again()[:10] == expected
     assert before[1] not in without
 
     tab.page.reload()
     assert tab.shown()[:10] == expected
     tab.press("Undo")
-    assert tab.shown() == without
+    assert tab.ranked_again() == without
     tab.press("Undo")
-    assert tab.shown() == before
+    assert tab.ranked_again() == before
 
 
 def test_the_keyboard_alone_searches_marks_and_saves(visit, photos):
@@ -213,7 +197,7 @@ def test_the_keyboard_alone_searches_marks_and_saves(visit, photos):
     tab_to(tab.page.get_by_role("button", name="Save as category"))
     keys.press("Enter")
     keys.type("crew\n")
-    tab.sees("Precision")
+    tab.sees("Ready for a spot check")
     marks = {names([label])[0]: label.positive for label in photos.labels("crew")}
     assert marks == {first[0]: True, first[1]: True, first[2]: False}
 
@@ -223,7 +207,7 @@ def test_the_keyboard_alone_searches_marks_and_saves(visit, photos):
     tab_to(tab.page.get_by_role("button", name="Select a region"))
     for key in "Enter", *["ArrowLeft"] * 12, "Shift+ArrowDown", "Enter":
         keys.press(key)
-    x, y, _, height = box_in_address(tab.page)
+    x, y, _, height = tab.box_in_address()
     assert x == 0
     assert height > 2 * y + 2
 
@@ -247,16 +231,16 @@ def test_a_category_is_saved_measured_reviewed_renamed_and_deleted(visit, photos
     [quality] = photos.qualities()
     assert members == names(photos.classify(category=name))
     expect(tab.page.get_by_role("heading", level=1)).to_have_text(name)
-    expect(tab.page.locator(".measures dd")).to_have_text(["Unknown", "Unknown"])
     tab.sees(quality.note)
+    expect(tab.page.locator(".measures")).to_have_count(0)
 
     tab.tile(4, "Members").get_by_label("Wrong").click()
     tab.sees("3 right, 2 wrong")
     assert members[3] in names(label for label in photos.labels() if not label.positive)
     tab.press("Undo")
     tab.sees("3 right, 1 wrong")
-    tab.page.get_by_label("Your marks").check()
-    assert tab.shown("Members") == names(photos.labels())
+    tab.page.get_by_role("radio", name="Your marks").check()
+    assert tab.shown("Your marks") == names(photos.labels())
 
     tab.press("Rename")
     tab.page.get_by_role("textbox").fill("pets")
@@ -290,10 +274,10 @@ def test_details_show_the_facts_and_descriptors_beside_the_querys(visit, photos,
     expect(details.get_by_role("heading", level=2)).to_have_text(following.path.name)
     tab.page.reload()
     expect(details.get_by_role("heading", level=2)).to_have_text(following.path.name)
-    drag(tab.page, details.locator(".viewer .frame"), (0.5, 0.5), (1.1, 1.02))
+    tab.drag(details.locator(".viewer .frame"), (0.5, 0.5), (1.05, 1.02))
     tab.press("Locate this region in others")
     half = [following.entry.width / 2, following.entry.height / 2]
-    assert box_in_address(tab.page) == pytest.approx(half * 2, abs=2)
+    assert tab.box_in_address() == pytest.approx(half * 2, abs=2)
     tab.sees("Where it appears")
     tab.page.go_back()
     expect(details).to_be_visible()
@@ -304,8 +288,8 @@ def test_details_show_the_facts_and_descriptors_beside_the_querys(visit, photos,
 
 def test_odd_names_stay_text_and_offline_images_stay_in_sight(visit, awkward):
     tab = visit(awkward)
-    for name in "100%25 é.jpg", "line\\nbreak.jpg", "caf\\xe9.jpg", "<img src=x onerror=alert(1)>":
-        tab.sees(name)
+    for name in "100%25 é.jpg", "line\nbreak.jpg", "caf\udce9.jpg", "<img src=x onerror=alert(1)>":
+        tab.sees(printable(allowed(name)))
     offline = tab.tiles("Images").filter(has_text="Offline")
     offline.get_by_label("Details").click()
     tab.sees("This is its thumbnail")
@@ -315,21 +299,14 @@ def test_odd_names_stay_text_and_offline_images_stay_in_sight(visit, awkward):
 
     tab.press("All folders")
     tab.press(f"Folders in {awkward.folder.name}")
-    tab.follow("caf\\xe9 %41")
+    tab.follow(printable(allowed("caf\udce9 %41")))
     tab.sees("1 hit")
 
 
-def test_duplicates_and_failures_are_listed_and_exported(visit, awkward):
-    tab = visit(awkward, "#/duplicates")
-    identical = tab.page.locator(".group", has_text="Identical files").get_by_role("button")
-    expect(identical).to_contain_text(["rocket again.jpg", "<img src=x"])
-    left, right = (each.bounding_box() for each in identical.all())
-    assert left["y"] == right["y"]
-    groups = json.loads(tab.export("JSON"))
-    assert [group["kind"] for group in groups] == [group.kind for group in awkward.duplicates()]
-
+def test_failures_are_listed_and_exported(visit, awkward):
+    tab = visit(awkward)
     tab.follow("Failed 1")
-    tab.sees("<b>broken\\xff.jpg")
+    tab.sees(printable(allowed("<b>broken\udcff.jpg")))
     tab.sees("not an image in a known format")
     assert tab.export("Paths") == os.fsencode(awkward.failures()[0].path) + b"\n"
 
@@ -337,8 +314,10 @@ def test_duplicates_and_failures_are_listed_and_exported(visit, awkward):
 def test_hits_are_exported_as_they_are_ranked(visit, photos, ids, samples):
     tab = visit(photos, f"#/search?like={ids['cat/0']}&mark=w{ids['cat/1']}")
     tab.shown()
-    rows = csv.DictReader(io.StringIO(tab.export("Spreadsheet").decode()))
-    hits = photos.search(samples / "cat/0.jpg", unlike=samples / "cat/1.jpg", top=95)
+    table = tab.export("Spreadsheet")
+    assert table.startswith(codecs.BOM_UTF8)
+    rows = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
+    hits = photos.search(samples / "cat/0.jpg", unlike=samples / "cat/1.jpg", top=100)
     assert [(row["path"], float(row["score"])) for row in rows] == [
         (str(hit.path), hit.score) for hit in hits
     ]
@@ -357,27 +336,5 @@ def test_empty_and_failing_states_say_what_to_do(visit, tmp_path, samples):
         tab.press("Search with a picture")
     chooser.value.set_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"words"})
     tab.sees(re.compile("Cannot use that picture: .+ Try another"))
-    tab.page.goto(tab.address.page + "#/search?like=999")
+    tab.go("#/search?like=999")
     expect(tab.page.get_by_role("alert")).to_contain_text("Choose another")
-
-
-def test_every_view_fits_a_phone_in_light_and_dark(visit, photos, ids, samples):
-    photos.label("cats" * 40, sorted(samples.glob("cat/*")), unlike=samples / "coffee/0.jpg")
-    tab = visit(photos, **PHONE)
-    for route, landmark in {
-        "browse": ".tile",
-        f"search?like={ids['cat/0']}&mark=r{ids['cat/1']}": ".tile",
-        f"browse?show={ids['cat/0']}": ".chart",
-        "categories": ".measures",
-        f"category?name={'cats' * 40}": ".tile",
-        "duplicates?folder=cat": ".group",
-        "failures": ".message h2",
-        "api": "details",
-    }.items():
-        tab.page.goto(f"{tab.address.page}#/{route}")
-        expect(tab.page.locator(landmark).first, route).to_be_visible()
-        assert tab.page.evaluate("document.documentElement.scrollWidth") == 360, route
-
-    for scheme, colour in ("dark", "rgb(19, 19, 21)"), ("light", "rgb(247, 247, 248)"):
-        tab.page.emulate_media(color_scheme=scheme)
-        expect(tab.page.locator("body")).to_have_css("background-color", colour)

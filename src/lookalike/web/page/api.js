@@ -2,10 +2,16 @@
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
+/** In `query`, null leaves a parameter out and a list repeats it. */
 function address(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
+  const given = Object.entries(query).flatMap(([name, value]) =>
+    [value ?? []].flat().map((each) => [name, each]),
+  );
   return `${path.startsWith("/") ? "" : "/api/"}${path}?${new URLSearchParams(given)}`;
 }
+
+// A change that the server has not confirmed after this long gets a warning.
+export const PATIENCE_MS = 4000;
 
 /** With a `body` or a `file` it is a POST. A failure throws an error that says what to do next. */
 export async function send(path, { query, body, file, signal } = {}) {
@@ -23,7 +29,8 @@ export async function send(path, { query, body, file, signal } = {}) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? "Lookalike failed at that. Its terminal says why.");
+  const error = new Error(problem.detail ?? "Lookalike failed at that. Its terminal says why.");
+  throw Object.assign(error, { status: response.status });
 }
 
 export async function ask(path, options) {
@@ -31,5 +38,7 @@ export async function ask(path, options) {
 }
 
 export const thumbnailOf = (id) => address(`images/${id}/thumbnail`, { token });
-export const pictureOf = (id) => address(`images/${id}/picture`, { token });
+/** Where an element finds a `form` of an image, such as "picture". */
+export const imageAddress = ({ id, file }, form, query) =>
+  address(`images/${id}/${form}`, { ...query, file, token });
 export const OPENAPI = address("/openapi.json", { token });

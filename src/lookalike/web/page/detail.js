@@ -1,51 +1,86 @@
-// One image, large, over the view: its facts, its descriptors, and a region to choose on it.
+// One image, large, over the view: its facts, its marks, its descriptors, and a region to choose.
 
-import { ask, pictureOf } from "./api.js";
-import { charts } from "./charts.js";
-import { fill, h } from "./dom.js";
-import { isIndexed, parsed, written } from "./examples.js";
-import { Frame } from "./frame.js";
+import { ask } from "./api.js";
+import { described } from "./described.js";
+import { ARROWS, fill, h, verdictOfKey } from "./dom.js";
+import { named, parsed } from "./examples.js";
+import { facts } from "./facts.js";
+import { searchWith } from "./intake.js";
 import { button, iconButton, load } from "./parts.js";
-import { amend, changed, current, go, recall, searchFor } from "./route.js";
-import { bytes, dimensions } from "./words.js";
+import { amend, changed, current, go, goOver, recall, searchLike } from "./route.js";
+import { raiseToasts } from "./toasts.js";
+import { Viewer } from "./viewer.js";
 
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // An arrow key moves the region by this share of the picture.
 const NUDGE = 0.025;
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -1, PageDown: 1 };
 
-const dialog = h("dialog.detail", { "aria-label": "Details", tabindex: -1, oncancel, onkeydown });
+const body = h("div");
+const dialog = h(
+  "dialog.detail",
+  { "aria-label": "Details", tabindex: -1, oncancel, onkeydown },
+  body,
+  iconButton("close", "Close", close, { kind: "plain.dismiss" }),
+);
 let shown = new AbortController();
 let opened = {};
 document.body.append(dialog);
 
-/** `step(±1)` gives the image's neighbour in its list, if there is one. */
-export function openDetail(image, step) {
-  opened = { image, step };
-  go(changed({ show: written(image) }), { isOverView: true, top: recall("top") });
+/**
+ * `list` is where the image comes from. All its parts are optional: `step(±1)` gives the neighbour,
+ * `verdictOf(image)` and `onMark(image, verdict)` are its marks, and `onClose` takes the keyboard.
+ */
+export function openDetail(image, list = {}) {
+  opened = { image, list };
+  goOver(changed({ show: named(image) }));
 }
 
+/** After a reload the details open before their list has arrived. This gives them that list. */
+export function adoptDetail(find) {
+  const wanted = parsed(current().params.get("show"));
+  const found = wanted && !opened.list && find(wanted);
+  if (!found) return;
+  opened = found;
+  followAddress(current());
+}
+
+/** Call it when a mark has changed. */
+export const showVerdict = () => opened.showVerdict?.();
+
 /** Open, change or close the dialog, as the address says. */
-export function followAddress(params) {
+export function followAddress({ params, isNewView }) {
   const wanted = parsed(params.get("show"));
   shown.abort();
-  if (!wanted) return dialog.close();
+  if (isNewView) opened = {};
+  if (!wanted) {
+    dialog.close();
+    fill(body);
+    opened.list?.onClose?.();
+    return (opened = {});
+  }
   const { signal } = (shown = new AbortController());
-  if (opened.image?.id !== wanted.id) opened = {};
   const content = h("div.content");
-  fill(dialog, content, iconButton("close", "Close", close, { kind: "plain.dismiss" }));
+  fill(body, content);
   if (!dialog.open) dialog.showModal();
+  raiseToasts();
   dialog.focus();
   load(content, "Opening", signal, async () => {
-    // Identical files share an id, so the list knows better which path was meant.
-    const image = { ...(await ask(`images/${wanted.id}`, { signal })), ...opened.image };
-    return detailOf(image, wanted.box, signal);
+    const image = await ask(`images/${wanted.id}`, { query: { file: wanted.file }, signal });
+    // The list knows a hit's score, and in a video its very moment.
+    const listed = opened.image?.id === image.id ? opened.image : {};
+    const { score, reason, time = image.time } = listed;
+    return detailOf({ ...image, score, reason, time, box: wanted.box }, signal);
   });
 }
 
 function close() {
   if (recall("isOverView")) return history.back();
-  amend(changed({}));
-  followAddress(current().params);
+  showInstead(null);
+}
+
+function showInstead(image) {
+  amend({ show: image && named(image) });
+  followAddress(current());
 }
 
 function oncancel(event) {
@@ -54,32 +89,35 @@ function oncancel(event) {
 }
 
 function onkeydown(event) {
-  const step = ARROWS[event.key]?.[0];
-  if (step && !event.defaultPrevented && !event.altKey) turn(step);
+  const isOwn = event.defaultPrevented || event.altKey || event.target.matches("video");
+  if (isOwn || !STEPS[event.key]) return;
+  event.preventDefault();
+  turn(STEPS[event.key]);
 }
 
 function turn(step) {
-  const neighbour = opened.step?.(step);
-  if (!neighbour) return;
-  opened.image = neighbour;
-  amend(changed({ show: written(neighbour) }));
-  followAddress(current().params);
+  const neighbour = opened.list?.step?.(step);
+  if (neighbour) showInstead((opened.image = neighbour));
 }
 
-function detailOf(image, box, signal) {
-  const frame = new Frame(image, box).onDrag(showRegion, { touch: true });
-  if (!image.offline)
-    frame.outline.before(
-      h("img", { src: pictureOf(image.id), alt: image.name, draggable: "false" }),
-    );
+function detailOf(image, signal) {
+  const viewer = new Viewer(image, { signal, onBox: showRegion, onFrame: showInstead });
+  const { frame } = viewer;
   const actions = h("div.stack");
   const comparison = h("section.descriptors", { "aria-label": "Descriptors" });
-  const search = (mode) => go(searchFor({ like: written({ id: image.id, box: frame.box }), mode }));
+
+  async function search(mode) {
+    const moment = await viewer.snapshot();
+    if (moment) await searchWith(moment, { mode });
+    else go(searchLike({ ...image, box: frame.box }, { mode }));
+  }
 
   function showRegion(region) {
     const what = region ? "this region" : "this image";
+    const hint = "Arrow keys move the box, and with Shift they resize it.";
+    if (region) viewer.showStill();
     frame.show(region);
-    load(comparison, "Describing", signal, () => compare({ ...image, box: region }, signal));
+    load(comparison, "Describing", signal, () => described({ ...image, box: region }, signal));
     fill(
       actions,
       button(`Find images like ${what}`, () => search(), { symbol: "search", kind: "primary" }),
@@ -87,75 +125,50 @@ function detailOf(image, box, signal) {
       button(region ? "Use the whole image" : "Select a region", toggleRegion, {
         symbol: "region",
       }),
-      h(
-        "p.quiet",
-        {},
-        region
-          ? "Arrow keys move the box, and with Shift they resize it."
-          : "Or drag a box on the picture.",
-      ),
+      h("p.quiet", {}, region ? hint : "Or drag a box on the picture."),
     );
   }
 
   function toggleRegion() {
     const { width, height } = image;
     const middle = [width >> 2, height >> 2, Math.ceil(width / 2), Math.ceil(height / 2)];
-    isChoosing = !frame.box;
-    showRegion(isChoosing ? middle : null);
+    showRegion(frame.box ? null : middle);
     actions.firstChild.focus();
   }
 
-  // The box of a hit leaves the arrow keys to turn the page. One that the user made takes them.
-  let isChoosing = false;
-  frame.element.addEventListener("pointerdown", () => (isChoosing = true));
-  dialog.addEventListener("keydown", nudge, { signal, capture: true });
-
   function nudge(event) {
-    if (!isChoosing || !frame.box || !ARROWS[event.key]) return;
+    if (!frame.box || !ARROWS[event.key] || event.altKey) return;
     event.preventDefault();
     frame.nudge(...ARROWS[event.key].map((way) => way * NUDGE), { resize: event.shiftKey });
   }
 
-  showRegion(box);
-  const turners = opened.step && [
-    iconButton("previous", "Previous", () => turn(-1), { kind: "plain.previous" }),
-    iconButton("next", "Next", () => turn(1), { kind: "plain.next" }),
-  ];
-  return [
-    h("div.viewer", {}, h("div.stage", {}, frame.element), turners),
-    h("aside", {}, facts(image), actions, comparison),
-  ];
-}
-
-function facts(image) {
-  const score = image.score !== undefined && `score ${image.score.toFixed(2)}`;
-  return h(
-    "div.facts",
-    {},
-    h("h2", {}, image.name),
-    isIndexed(image) && h("p.path", {}, image.folder),
-    h(
-      "p",
-      {},
-      [`${dimensions(image)} pixels`, bytes(image.size), score].filter(Boolean).join(" · "),
-    ),
-    image.offline &&
-      h("p.trouble", {}, "Offline. This is its thumbnail; connect its disk to see more."),
-  );
-}
-
-/** The image's descriptors, beside those of the search's example if there is one. */
-async function compare(image, signal) {
-  const query = parsed(current().params.get("like"));
-  const columns = [[image.box ? "This region" : "This image", image]];
-  if (query && written(query) !== written(image)) {
-    columns.push(["Query", { ...(await ask(`images/${query.id}`, { signal })), ...query }]);
+  dialog.addEventListener("keydown", nudge, { signal, capture: true });
+  dialog.addEventListener("keydown", (event) => viewer.onKey(event), { signal });
+  showRegion(image.box);
+  const turner = (name, label, step) =>
+    iconButton(name, label, () => turn(step), { kind: `plain.${name}`, "data-repeats": true });
+  if (opened.list?.step) {
+    viewer.element.append(turner("previous", "Previous", -1), turner("next", "Next", 1));
   }
-  const described = await Promise.all(
-    columns.map(([, { id, box }]) => ask(`images/${id}/descriptors`, { query: { box }, signal })),
-  );
-  const headings = columns.map(([title, each]) =>
-    h("div", {}, h("h3", {}, title), columns[1] && h("div.stage", {}, new Frame(each).element)),
-  );
-  return [h("div.pair", {}, headings), charts(described)];
+  const marks = opened.list?.onMark && markButtons(image, opened.list, signal);
+  return [viewer.element, h("aside", {}, facts(image, signal), marks, actions, comparison)];
+}
+
+function markButtons(image, { verdictOf, onMark }, signal) {
+  if (verdictOf(image) === "example") return null;
+  const mark = (verdict, text, symbol) =>
+    button(text, () => onMark(image, verdict), { symbol, kind: verdict });
+  const buttons = {
+    right: mark("right", "Right", "right"),
+    wrong: mark("wrong", "Wrong", "close"),
+  };
+  const onKey = (event) => buttons[verdictOfKey(event)]?.click();
+  const element = h("div.pair.verdicts", {}, Object.values(buttons));
+  opened.showVerdict = () => {
+    const verdict = (element.dataset.verdict = verdictOf(image) ?? "");
+    for (const name in buttons) buttons[name].ariaPressed = String(name === verdict);
+  };
+  showVerdict();
+  dialog.addEventListener("keydown", onKey, { signal });
+  return element;
 }

@@ -28,3 +28,27 @@ export function fill(element, ...children) {
 
 /** Whether a key is meant for the page, and not for a text field or an open dialog. */
 export const isShortcut = (event) => !event.target.closest("input:not([type=radio]), dialog");
+
+export const ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+};
+
+/** A letter in lower case or a key's name. A key with Ctrl, Cmd or Alt is the browser's, and "". */
+export function keyOf({ key, ctrlKey, metaKey, altKey }) {
+  if (ctrlKey || metaKey || altKey) return "";
+  return key.length === 1 ? key.toLowerCase() : key;
+}
+
+export const verdictOfKey = (event) => ({ y: "right", n: "wrong" })[keyOf(event)];
+
+/** For as long as a view lasts, let keys call `actions`. Ctrl-Z is the same as U. */
+export function onKeys(actions, signal) {
+  const onKey = (event) => {
+    const key = (event.ctrlKey || event.metaKey) && event.key === "z" ? "u" : keyOf(event);
+    if (isShortcut(event)) actions[key]?.();
+  };
+  addEventListener("keydown", onKey, { signal });
+}

@@ -1,4 +1,4 @@
-// Saving a list as a file. The server writes it, from the same request that the view made.
+// Saving a list as a file.
 
 import { send } from "./api.js";
 import { field, openForm } from "./dialogs.js";
@@ -11,26 +11,42 @@ const FORMATS = [
   ["paths", "Paths"],
   ["json", "JSON"],
 ];
+// Without it, Excel takes UTF-8 for the system's old encoding.
+const BYTE_ORDER_MARK = "\ufeff";
 
-/** `describe` gives `{ path, query, body }`. A body's `top` is offered for the user to change. */
-export function exportButton(name, describe) {
-  return button("Export", () => askHow(name, describe()), { symbol: "export" });
+/**
+ * `describe` gives the list that is on the screen, as `{ results }`, with `rows` if its table has
+ * other rows than those, and with `first(count)` if it can be longer. A list that the page does not
+ * hold whole, and that follows the index, is `{ path, query }`.
+ */
+export function exportButton(kind, describe, text) {
+  return button(text ?? "Export", () => askHow(kind, describe()), {
+    symbol: "export",
+    kind: text ? "" : "brief",
+  });
 }
 
-function askHow(name, { path, query, body }) {
+function askHow(kind, list) {
   const range = { type: "number", name: "top", min: 1, max: status.limits.top };
   openForm({
     title: "Export this list",
     fields: [
       choice("format", "Format", FORMATS, "csv"),
-      body && field("How many, from the top", { ...range, value: body.top }),
+      list.first && field("How many, from the top", { ...range, value: list.results.length || 1 }),
     ],
     action: "Download",
     async submit({ format, top }) {
-      const request = { query: { ...query, format }, body: body && { ...body, top: Number(top) } };
-      const href = URL.createObjectURL(await (await send(path, request)).blob());
-      h("a", { href, download: `${name}.${format === "paths" ? "txt" : format}` }).click();
+      const chosen = list.first ? { results: await list.first(Number(top)) } : list;
+      const parts = [format === "csv" ? BYTE_ORDER_MARK : "", await contents(kind, chosen, format)];
+      const href = URL.createObjectURL(new Blob(parts));
+      h("a", { href, download: `${kind}.${format === "paths" ? "txt" : format}` }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     },
   });
+}
+
+async function contents(kind, { path, query, results, rows = results }, format) {
+  if (results && format === "json") return JSON.stringify(results);
+  const body = results && { kind, rows };
+  return (await send(path ?? "export", { query: { ...query, format }, body })).blob();
 }

@@ -9,7 +9,11 @@ import { changed } from "./route.js";
 
 export function folderButton(chosen) {
   const text = [h("span.clipped", {}, chosen ? nameOf(chosen) : "All folders"), icon("down")];
-  return button(text, openTree, { symbol: "folder", kind: chosen ? "chosen" : "", id: "folder" });
+  return button(text, openTree, {
+    symbol: "folder",
+    kind: chosen ? "chosen" : "brief",
+    id: "folder",
+  });
 }
 
 function nameOf(key) {

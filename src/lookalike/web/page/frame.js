@@ -3,8 +3,9 @@
 import { thumbnailOf } from "./api.js";
 import { h } from "./dom.js";
 
-// A shorter drag, in pixels of the screen, is a click.
+// In pixels of the screen: a thinner drag makes no box, and a pointer that slips further no click.
 const LEAST_DRAG = 8;
+const SLIP = 24;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -44,30 +45,34 @@ export class Frame {
     );
   }
 
-  /** Let the user drag a box. A finger scrolls instead, unless `touch` is set. */
-  onDrag(listener, { touch = false } = {}) {
-    this.element.addEventListener("pointerdown", (start) => {
-      if (start.button || (start.pointerType === "touch" && !touch)) return;
+  /**
+   * Let the user drag a box, from anywhere in `area`. It is clipped to the picture.
+   * A finger scrolls instead, unless `touch` is set.
+   */
+  onDrag(area, listener, { touch = false } = {}) {
+    area.addEventListener("pointerdown", (start) => {
+      const isControl = start.target.closest("button, video");
+      if (start.button || isControl || (start.pointerType === "touch" && !touch)) return;
       const before = this.box;
       const drag = new AbortController();
       const on = (name, handler) => addEventListener(name, handler, { signal: drag.signal });
       const boxTo = (end) =>
         Math.min(Math.abs(end.x - start.x), Math.abs(end.y - start.y)) >= LEAST_DRAG &&
         this.#between(start, end);
-      const finish = (box) => {
+      const finish = (end) => {
+        const box = end && boxTo(end);
         drag.abort();
         this.show(box || before);
-        if (!box) return;
-        swallowClick();
-        listener(box);
+        if (box || (end && Math.hypot(end.x - start.x, end.y - start.y) > SLIP)) swallowClick();
+        if (box) listener(box);
       };
       on("pointermove", (event) => this.show(boxTo(event) || before));
-      on("pointerup", (event) => finish(boxTo(event)));
+      on("pointerup", finish);
       on("pointercancel", () => finish());
     });
-    return this;
   }
 
+  /** Null for a drag that misses the picture. */
   #between(start, end) {
     const area = this.element.getBoundingClientRect();
     const span = (axis, side) => {
@@ -75,10 +80,10 @@ export class Frame {
       const [low, high] = [start, end]
         .map((point) => Math.round(clamp((point[axis] - area[axis]) / area[side], 0, 1) * length))
         .sort((a, b) => a - b);
-      return [Math.min(low, length - 1), Math.max(1, high - low)];
+      return [low, high - low];
     };
     const [[x, width], [y, height]] = [span("x", "width"), span("y", "height")];
-    return [x, y, width, height];
+    return width && height ? [x, y, width, height] : null;
   }
 }
 

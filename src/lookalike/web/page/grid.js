@@ -1,8 +1,10 @@
 // A grid of any length. Only the rows near the screen exist, and the window scrolls it.
 
-import { openDetail } from "./detail.js";
-import { h } from "./dom.js";
-import { written } from "./examples.js";
+import { adoptDetail, openDetail, showVerdict } from "./detail.js";
+import { h, keyOf, verdictOfKey } from "./dom.js";
+import { named } from "./examples.js";
+import { memory } from "./route.js";
+import { Selection } from "./selection.js";
 import { Tile } from "./tile.js";
 
 const GAP = 12;
@@ -10,7 +12,8 @@ const CAPTION = 34;
 const SPARE_ROWS = 1;
 // Browsers cut off taller elements. A longer grid moves faster than its scroll bar instead.
 const TALLEST = 8_000_000;
-const VERDICT_KEYS = { y: "right", n: "wrong" };
+
+const range = (first, end) => Array.from({ length: end - first }, (_, step) => first + step);
 
 export class Grid {
   #tiles = new Map();
@@ -18,14 +21,23 @@ export class Grid {
   #wantsFocus = false;
   #length = 0;
   #imageAt = () => undefined;
-  #cursor = 0;
+  #kept;
+  #selection;
+  #lastSelected;
+  /** What `showList` was given, and how many of those have been on the screen. */
+  images = [];
+  seen = 0;
 
   /**
    * `onRange(first, end)` hears which places are on show. `verdictOf(image)` and
-   * `onMark(image, verdict)` let tiles be marked. `rows` cuts the grid short.
+   * `onMark(image, verdict)` let tiles be marked. `rows` cuts the grid short. With `exportAs`, the
+   * kind of its list, tiles can be selected. `extraOf(image)` adds to a tile's caption.
    */
-  constructor({ label, signal, tileWidth = 200, rows = Infinity, ...hooks }) {
+  constructor({ label, signal, tileWidth = 200, rows = Infinity, exportAs, ...hooks }) {
+    const onChange = () => this.draw({ focus: true });
     Object.assign(this, { tileWidth, rows, hooks });
+    this.#kept = memory()[label] ??= {};
+    this.#selection = exportAs && new Selection(exportAs, { signal, onChange });
     this.element = h("div.grid", { role: "list", "aria-label": label });
     this.element.classList.toggle("ranked", Boolean(hooks.onMark));
     this.element.addEventListener("keydown", (event) => this.#onKey(event));
@@ -33,16 +45,29 @@ export class Grid {
     addEventListener("resize", () => this.draw(), { signal });
   }
 
+  /** The place of the keyboard, which Back finds again. */
+  get #cursor() {
+    return this.#kept.cursor ?? 0;
+  }
+
+  set #cursor(place) {
+    this.#kept.cursor = place;
+  }
+
   /** `imageAt(place)` may give nothing for an image that has not arrived. Call `draw` when it has. */
   show(length, imageAt) {
     const hadFocus = this.element.contains(document.activeElement);
     const pointedAt = this.#imageAt(this.#cursor);
     [this.#length, this.#imageAt] = [length, imageAt];
-    this.#cursor = this.#unmarkedFrom(this.#placeNearby(pointedAt) ?? this.#cursor);
+    const hasMoved = pointedAt && pointedAt.path !== imageAt(this.#cursor)?.path;
+    if (length && (hasMoved || this.#kept.cursor === undefined)) {
+      this.#cursor = this.#unmarkedFrom(this.#placeNearby(pointedAt) ?? this.#cursor);
+    }
     this.draw({ focus: hadFocus });
   }
 
   showList(images) {
+    this.images = images;
     this.show(images.length, (place) => images[place]);
   }
 
@@ -52,7 +77,16 @@ export class Grid {
 
   /** Take the keyboard, unless the user has put it somewhere. */
   offerFocus() {
-    if (document.activeElement === document.body) this.draw({ focus: true });
+    if (document.activeElement === document.body) this.focus();
+  }
+
+  /** Take the keyboard, on the image with this id if that is in sight. */
+  focus(id) {
+    const inSight = this.#inSight();
+    const wanted = inSight.find((place) => id && this.#imageAt(place)?.id === id);
+    if (wanted !== undefined) this.#cursor = wanted;
+    else if (inSight.length && !inSight.includes(this.#cursor)) this.#cursor = inSight[0];
+    this.draw({ focus: true });
   }
 
   draw({ focus = false } = {}) {
@@ -60,19 +94,20 @@ export class Grid {
     const first = Math.max(0, Math.floor(passed / rowHeight) - SPARE_ROWS) * columns;
     const lastRow = Math.ceil((passed + innerHeight) / rowHeight) + SPARE_ROWS;
     const end = Math.min(length, lastRow * columns);
-    this.#places = Array.from({ length: end - first }, (_, step) => first + step);
-    this.#cursor = Math.max(0, Math.min(this.#cursor, length - 1));
+    this.#places = range(first, end);
+    this.seen = Math.max(this.seen, end);
+    if (length) this.#cursor = Math.min(this.#cursor, length - 1);
     this.#wantsFocus ||= focus;
 
     const kept = new Map();
     for (const place of length ? new Set([...this.#places, this.#cursor]) : []) {
       const image = this.#imageAt(place);
       if (!image) continue;
-      const key = [image.path, written(image), image.offline].join();
+      const key = [named(image), image.offline].join();
       const tile = this.#tiles.get(key) ?? this.#newTile(image);
       const [x, y] = [(place % columns) * (width + GAP), Math.floor(place / columns) * rowHeight];
       kept.set(key, Object.assign(tile, { place }));
-      tile.show(image, this.hooks.verdictOf?.(image));
+      tile.show(image, this.hooks.verdictOf?.(image), this.#selection?.has(image));
       tile.link.tabIndex = place === this.#cursor ? 0 : -1;
       Object.assign(tile.element, { ariaPosInSet: place + 1, ariaSetSize: length });
       tile.element.style.translate = `${x}px ${y - skipped}px`;
@@ -85,6 +120,15 @@ export class Grid {
     for (const [key, tile] of this.#tiles) if (!kept.has(key)) tile.element.remove();
     this.#tiles = kept;
     this.hooks.onRange?.(first, end);
+    if (this.hooks.onMark) showVerdict();
+    if (this.#selection) queueMicrotask(() => adoptDetail((wanted) => this.#detailFor(wanted)));
+  }
+
+  /** The places whose tiles have their middle on the screen. */
+  #inSight() {
+    const { columns, length, rowHeight, passed } = this.#measure();
+    const [first, end] = [passed, passed + innerHeight].map((y) => Math.round(y / rowHeight));
+    return range(Math.max(0, first) * columns, Math.min(length, end * columns));
   }
 
   /** Size the grid, and say how much of it has `passed` the top of the screen. */
@@ -109,17 +153,44 @@ export class Grid {
     const tile = new Tile(image, {
       onOpen: () => this.#open(tile.place),
       onMark: this.hooks.onMark && ((verdict) => this.hooks.onMark(image, verdict)),
+      onSelect: this.#selection && (({ shiftKey }) => this.#select(tile.place, shiftKey)),
+      extra: this.hooks.extraOf?.(image),
     });
-    tile.link.addEventListener("focus", () => (this.#cursor = tile.place));
+    for (const name of ["focusin", "pointerdown"]) {
+      tile.element.addEventListener(name, () => (this.#cursor = tile.place));
+    }
     return tile;
   }
 
   #open(place) {
-    openDetail(this.#imageAt(place), (step) => {
-      const neighbour = this.#imageAt(place + step);
-      if (neighbour) this.#moveTo((place += step));
+    this.#cursor = place;
+    openDetail(this.#imageAt(place), this.#asList());
+  }
+
+  #detailFor({ id, file }) {
+    const isIt = (image) => image?.id === id && (!file || image.file === file);
+    const places = [...this.#places, ...this.images.keys()];
+    const place = places.find((each) => isIt(this.#imageAt(each)));
+    if (place === undefined) return null;
+    this.#cursor = place;
+    return { image: this.#imageAt(place), list: this.#asList() };
+  }
+
+  #asList() {
+    const step = (by) => {
+      const neighbour = this.#imageAt(this.#cursor + by);
+      if (neighbour) this.#moveTo(this.#cursor + by);
       return neighbour;
-    });
+    };
+    return { ...this.hooks, step, onClose: () => this.focus() };
+  }
+
+  /** With `isRange`, all from the place that was selected last. */
+  #select(place, isRange) {
+    const other = isRange ? (this.#lastSelected ?? place) : place;
+    const images = range(Math.min(place, other), Math.max(place, other) + 1).map(this.#imageAt);
+    this.#lastSelected = place;
+    this.#selection.set(images.filter(Boolean), !this.#selection.has(this.#imageAt(place)));
   }
 
   /** The keyboard stays on its image through a new ranking, unless that has gone out of sight. */
@@ -146,7 +217,6 @@ export class Grid {
   }
 
   #onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
     const { columns, rowHeight } = this.#measure();
     const screenful = columns * Math.max(1, Math.floor(innerHeight / rowHeight) - 1);
     const steps = {
@@ -160,13 +230,27 @@ export class Grid {
       End: Infinity,
     };
     const image = this.#imageAt(this.#cursor);
-    const verdict = this.hooks.onMark && VERDICT_KEYS[event.key.toLowerCase()];
-    if (event.key in steps) this.#moveTo(this.#cursor + steps[event.key]);
-    else if (image && event.key === " " && event.target.matches("a")) this.#open(this.#cursor);
-    else if (image && verdict) {
-      this.hooks.onMark(image, verdict);
-      this.#moveTo(this.#cursor + 1);
-    } else return;
+    const key = keyOf(event);
+    const act = image && this.#actionFor(event, image);
+    if (key in steps) this.#moveTo(this.#cursor + steps[key]);
+    else if (!act) return;
+    // The wheel may have left the keyboard behind, and no key acts on a tile that is out of sight.
+    else if (this.#inSight().includes(this.#cursor)) act();
+    else if (this.#inSight().length) this.focus();
+    else this.#moveTo(this.#cursor);
     event.preventDefault();
+  }
+
+  #actionFor(event, image) {
+    const [key, verdict] = [keyOf(event), verdictOfKey(event)];
+    const advancing = (action) => () => {
+      action();
+      this.#moveTo(this.#cursor + 1);
+    };
+    if (key === " ") return () => this.#open(this.#cursor);
+    if (verdict && this.hooks.onMark) return advancing(() => this.hooks.onMark(image, verdict));
+    if (key === "y" && this.hooks.onAccept) return advancing(() => this.hooks.onAccept(image));
+    if (key === "x" && this.#selection) return () => this.#select(this.#cursor, event.shiftKey);
+    if (key === "Escape" && this.#selection) return () => this.#selection.clear();
   }
 }

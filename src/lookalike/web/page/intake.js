@@ -2,19 +2,20 @@
 
 import { ask } from "./api.js";
 import { h } from "./dom.js";
-import { reporting, toast } from "./parts.js";
+import { reporting } from "./parts.js";
 import { go, searchFor } from "./route.js";
 import { status } from "./status.js";
+import { toast } from "./toasts.js";
 import { bytes } from "./words.js";
 
-const searchWith = reporting(async (file) => {
+export const searchWith = reporting(async (file, query) => {
   if (!file) throw new Error("That is not a picture file. Save or copy the picture, and use that.");
   const limit = status.limits.upload_bytes;
   if (file.size > limit) throw new Error(`That file is over ${bytes(limit)}. Use a smaller copy.`);
   toast("Reading the picture…");
   const { id } = await ask("uploads", { file, query: { name: file.name } });
   toast();
-  go(searchFor({ like: id }));
+  go(searchFor({ like: id, ...query }));
 });
 
 const chooser = h("input", { type: "file", hidden: true });

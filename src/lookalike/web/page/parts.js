@@ -2,9 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-
-const TOAST_MS = 6000;
-let toastTimer;
+import { toast } from "./toasts.js";
 
 export function button(text, onclick, { symbol, kind = "", ...attributes } = {}) {
   const all = { type: "button", onclick: reporting(onclick), ...attributes };
@@ -15,6 +13,9 @@ export function iconButton(symbol, label, onclick, attributes = {}) {
   const names = { "aria-label": label, title: label };
   return button(null, onclick, { symbol, kind: "plain", ...names, ...attributes });
 }
+
+export const undoButton = (undo) =>
+  button("Undo", undo, { symbol: "undo", kind: "brief", disabled: true, "data-repeats": true });
 
 /** Radio buttons. An option is `[value, text, why it is disabled]`. */
 export function choice(name, label, options, chosen, onchange = () => {}) {
@@ -56,7 +57,8 @@ export function failure(error, retry) {
 export async function load(place, text, signal, make) {
   fill(place, loading(text));
   try {
-    fill(place, await make());
+    const made = await make();
+    if (!signal.aborted) fill(place, made);
   } catch (error) {
     if (!signal.aborted)
       fill(
@@ -66,12 +68,21 @@ export async function load(place, text, signal, make) {
   }
 }
 
-export function toast(text) {
-  const place = document.getElementById("toast");
-  fill(place, text && h("p", {}, text));
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(fill, TOAST_MS, place);
+/** A bar that floats at the foot of the screen, for as long as its view lasts. */
+export function dock(label, signal, ...content) {
+  const bar = h("div.bar", { role: "group", "aria-label": label }, content);
+  document.getElementById("dock").append(bar);
+  signal.addEventListener("abort", () => bar.remove());
+  return bar;
 }
+
+/** `[key, effect]` pairs, as a legend. */
+export const keyList = (keys) =>
+  h(
+    "dl.keys",
+    {},
+    keys.map(([key, effect]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, effect)]),
+  );
 
 /** The action, with any failure of it told to the user. */
 export function reporting(action) {

@@ -1,71 +1,65 @@
-// The state of the index, kept current, and the notice that shows it.
+// The state of the index, kept current.
 
+import { askForAddress } from "./access.js";
 import { ask } from "./api.js";
-import { fill, h } from "./dom.js";
-import { count, number } from "./words.js";
+import { warn } from "./toasts.js";
 
-const BUSY_MS = 700;
+export const BUSY_MS = 700;
 const IDLE_MS = 4000;
 const changes = new EventTarget();
-const notice = document.getElementById("notice");
 let timer;
+let asked = 0;
+let known = 0;
+let isLocked = false;
 
 export let status;
+
+/** Whether images are still being added, as opposed to being checked or given words. */
+export const isFilling = () => status.indexing.running && !status.complete;
+
+/** A category's name, or what it has been renamed to. */
+export const presentName = (name) =>
+  Object.hasOwn(status.renamed, name) ? status.renamed[name] : name;
 
 export function onStatus(listener, signal) {
   changes.addEventListener("change", listener, { signal });
 }
 
-/** Call `listener` when images have come or gone, or an update has ended. */
+/** Call `listener` when files may have come, gone or changed. */
 export function onImages(listener, signal) {
-  const summary = () => [status.images, status.offline, status.indexing.running].join();
-  let last = summary();
+  const summary = ({ images, offline, failed, complete, indexing }) =>
+    [images, offline, failed, complete, indexing.running, indexing.number].join();
+  let last = summary(status);
   onStatus(() => {
-    if (last !== (last = summary())) listener();
+    if (last !== (last = summary(status))) listener();
   }, signal);
 }
 
-/** Resolves once the status is known. */
-export function followStatus() {
+/** Resolves once the status meets a condition. */
+export function until(condition, signal) {
   return new Promise((resolve) => {
-    onStatus(resolve);
-    refreshStatus();
+    const check = () => status && condition() && resolve();
+    onStatus(check, signal);
+    check();
   });
 }
 
 export async function refreshStatus() {
+  const mine = ++asked;
   try {
-    status = await ask("status");
-    showNotice(status.indexing);
+    const fresh = await ask("status");
+    if (mine > known) [status, known] = [fresh, mine];
+    warn("status");
     changes.dispatchEvent(new Event("change"));
   } catch (error) {
-    fill(notice, h("p.trouble", {}, error.message));
+    if (error.status !== 401) warn("status", error.message);
+    else if (!isLocked) {
+      isLocked = true;
+      warn("status");
+      askForAddress();
+    }
   }
   clearTimeout(timer);
-  const whenInSight = () => requestAnimationFrame(refreshStatus);
-  timer = setTimeout(whenInSight, status?.indexing.running ? BUSY_MS : IDLE_MS);
-}
-
-export async function rescan() {
-  await ask("update", { body: {} });
-  await refreshStatus();
-}
-
-function showNotice({ running, done, total, error }) {
-  if (!running) return fill(notice, error && h("p.trouble", {}, error));
-  let text = `Indexing ${number(done)} of ${count(total ?? 0, "file")}`;
-  if (total === null) text = `Looking for images${done ? `: ${number(done)} so far` : ""}`;
-  else if (!total) text = "Finishing the index";
-  else if (!done) text = `Preparing to index ${count(total, "file")}`;
-  const amount = total && done ? { max: total, value: done } : {};
-  fill(
-    notice,
-    h(
-      "p",
-      { "aria-live": "off" },
-      h("progress", { ...amount, "aria-label": "Indexing" }),
-      h("strong", {}, text),
-      status.images > 0 && h("span", {}, "You can search already."),
-    ),
-  );
+  const whenInSight = () => isLocked || requestAnimationFrame(refreshStatus);
+  timer = setTimeout(whenInSight, status?.indexing.running || status?.working ? BUSY_MS : IDLE_MS);
 }

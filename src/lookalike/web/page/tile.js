@@ -1,55 +1,60 @@
 // One image in a grid. A click searches for it, and a drag for a region of it.
 
 import { h } from "./dom.js";
-import { written } from "./examples.js";
 import { Frame } from "./frame.js";
+import { icon } from "./icons.js";
 import { iconButton } from "./parts.js";
-import { go, searchFor } from "./route.js";
+import { go, searchLike } from "./route.js";
+import { momentOf } from "./words.js";
+
+const IN_PLACE_OF_SCORE = { example: "Example", saving: "Saving", right: "" };
 
 export class Tile {
-  /** `onOpen` shows the details. With `onMark`, the tile can be marked right or wrong. */
-  constructor(image, { onOpen, onMark }) {
-    const frame = new Frame(image).onDrag((box) => {
-      go(searchFor({ like: written({ id: image.id, box }) }));
-    });
-    const unfocusable = { tabindex: -1 }; // Keys reach these through the tile.
-    const markButton = (verdict, symbol, label) =>
-      iconButton(symbol, label, () => onMark(verdict), {
-        kind: `plain.${verdict}`,
-        ...unfocusable,
-      });
+  /** `onOpen` shows the details. Without `onMark` or `onSelect`, their buttons are left out. */
+  constructor(image, { onOpen, onMark, onSelect, extra }) {
+    const frame = new Frame(image);
+    const control = (symbol, label, kind, onclick) =>
+      iconButton(symbol, label, onclick, { kind: `plain.${kind}`, tabindex: -1 }); // Keys do these.
+    const badge = [image.badge, momentOf(image), image.offline && "Offline"]
+      .filter(Boolean)
+      .join(" · ");
+    const isVideo = image.time != null;
 
     this.link = h(
       "a.stage",
-      { href: searchFor({ like: written(image) }), draggable: "false", "aria-label": image.name },
+      { href: searchLike(image), draggable: "false", "aria-label": image.name },
       frame.element,
-      image.offline && h("span.badge", {}, "Offline"),
+      badge && h("span.badge.clipped", {}, isVideo && icon("play"), badge),
     );
     this.score = h("span.score");
+    this.tick = onSelect && control("right", "Select", "select", onSelect);
     this.marks = onMark && {
-      right: markButton("right", "right", "Right"),
-      wrong: markButton("wrong", "close", "Wrong"),
+      right: control("right", "Right", "right", () => onMark("right")),
+      wrong: control("close", "Wrong", "wrong", () => onMark("wrong")),
     };
     this.element = h(
       "div.tile",
       { role: "listitem" },
       this.link,
-      iconButton("expand", "Details", onOpen, { kind: "plain.open", ...unfocusable }),
+      this.tick,
+      control("expand", "Details", "open", onOpen),
       h(
         "div.caption",
         {},
         this.score,
         h("span.clipped", { title: `${image.folder}\n${image.name}` }, image.name),
+        extra,
         Object.values(this.marks ?? {}),
       ),
     );
+    frame.onDrag(this.element, (box) => go(searchLike({ ...image, box })));
   }
 
-  /** `verdict` is "right", "wrong", "example" or undefined. */
-  show({ score }, verdict) {
-    const isRanked = score !== undefined && verdict !== "right";
-    this.score.textContent = verdict === "example" ? "Example" : isRanked ? score.toFixed(2) : "";
+  /** `verdict` is "right", "wrong", "saving", "example" or undefined. */
+  show({ score }, verdict, isSelected) {
+    this.score.textContent = IN_PLACE_OF_SCORE[verdict] ?? score?.toFixed(2) ?? "";
     this.element.dataset.verdict = verdict ?? "";
+    if (this.tick) this.tick.ariaPressed = String(isSelected);
     for (const [name, button] of Object.entries(this.marks ?? {})) {
       button.ariaPressed = String(name === verdict);
     }

@@ -6,7 +6,7 @@ import { exportButton } from "../export.js";
 import { Frame } from "../frame.js";
 import { load, message, toolbar } from "../parts.js";
 import { link } from "../route.js";
-import { number, percent } from "../words.js";
+import { measures, NEEDS, tally } from "./quality.js";
 
 const COVER_IMAGES = 3;
 
@@ -36,7 +36,7 @@ export default function categories({ root, signal }) {
     }
     const figures = new Map([...groups.keys()].map((name) => [name, h("div")]));
     ask("categories", { signal }).then(
-      (all) => all.forEach((quality) => figures.get(quality.category)?.append(measures(quality))),
+      (all) => all.forEach((quality) => figures.get(quality.category)?.append(standing(quality))),
       (error) => fill(note, h("p.trouble", {}, error.message)),
     );
     return h(
@@ -46,6 +46,8 @@ export default function categories({ root, signal }) {
     );
   });
 }
+
+const standing = (quality) => measures(quality) || h("p.need", {}, NEEDS[quality.needs]?.[0]);
 
 function card(name, labels, figures) {
   const cover = labels.filter((label) => label.positive && !label.orphaned).slice(0, COVER_IMAGES);
@@ -60,28 +62,5 @@ function card(name, labels, figures) {
     h("h2.clipped", {}, name),
     h("p.quiet", {}, tally(labels)),
     figures,
-  );
-}
-
-export function tally(labels) {
-  const right = labels.filter((label) => label.positive).length;
-  const orphaned = labels.filter((label) => label.orphaned).length;
-  const gone = orphaned ? `, ${number(orphaned)} on images that are gone` : "";
-  return `${number(right)} right, ${number(labels.length - right)} wrong${gone}`;
-}
-
-/** A figure that the labels cannot support is null, and the note says why. */
-export function measures(quality) {
-  const measure = (name, key, meaning) => {
-    const range = quality[`${key}_interval`]?.map(percent).join(" to ");
-    const title = range ? `${meaning}. With 90% confidence, ${range}.` : quality.note;
-    const value = quality[key] === null ? "Unknown" : percent(quality[key]);
-    return h("div", { title }, h("dt", {}, name), h("dd", {}, value));
-  };
-  return h(
-    "dl.measures",
-    {},
-    measure("Precision", "precision", "Of the images that it accepts, the share that are right"),
-    measure("Recall", "recall", "Of the right images, the share that it accepts"),
   );
 }

@@ -1,147 +1,166 @@
-// One category: its measured quality, and its members to review. Each mark is saved at once.
+// One category: what it needs or how good it is, and its images to review. Marks are saved at once.
 
-import { ask, send } from "../api.js";
-import { field, openForm } from "../dialogs.js";
-import { fill, h } from "../dom.js";
-import { written } from "../examples.js";
+import { ask } from "../api.js";
+import { fill, h, onKeys } from "../dom.js";
+import { named } from "../examples.js";
 import { exportButton } from "../export.js";
-import { folderButton } from "../folders.js";
+import { scopeButtons } from "../filters.js";
 import { Grid } from "../grid.js";
-import { button, choice, failure, loading, message, reporting, toolbar } from "../parts.js";
-import { changed, go, link, scrollKeeper, searchFor } from "../route.js";
-import { refreshStatus } from "../status.js";
+import { button, choice, failure, loading, message, toolbar, undoButton } from "../parts.js";
+import { amend, changed, go, memory, scopeOf, scrollKeeper, searchFor } from "../route.js";
+import { onStatus, status } from "../status.js";
 import { count } from "../words.js";
-import { measures, tally } from "./categories.js";
-import { onUndoKey } from "./marking.js";
+import { askNewName, confirmDeletion } from "./category-names.js";
+import { Labels } from "./labels.js";
+import { measures, NEEDS, tally } from "./quality.js";
+import { Steady } from "./steady.js";
 
-const LISTS = [
-  ["members", "Members"],
-  ["labels", "Your marks"],
-];
+/** `[title, the kind of its export, what to say when it is empty]` */
+const LISTS = {
+  members: ["Members", "members", "Press Find more, and mark some."],
+  labels: ["Your marks", "labels", "Press Find more, and mark some."],
+  check: ["Spot check", "images", "Every image of the sample is marked."],
+};
+const CHECK_ADVICE = "These were drawn at random. Mark every one, and the figures appear here.";
 
 export default function category({ root, params, signal }) {
-  const name = params.get("name") ?? "";
-  const list = params.get("list") === "labels" ? "labels" : "members";
-  const request =
-    list === "labels"
-      ? { path: "labels", query: { category: name } }
-      : { path: "classify", query: { category: name, folder: params.get("folder") } };
+  const list = Object.hasOwn(LISTS, params.get("list")) ? params.get("list") : "members";
+  const [label, exportAs, whenEmpty] = LISTS[list];
+  const labels = new Labels(params.get("name") ?? "", onChange);
   const restoreScroll = scrollKeeper();
-  const grid = new Grid({ label: "Members", signal, verdictOf, onMark });
-  const [summary, figures, note] = [h("p"), h("div.figures"), h("div", {}, loading("Training"))];
-  const undoButton = button("Undo", undo, { symbol: "undo", disabled: true });
-  const done = [];
-  let verdicts = new Map();
-  let saving = Promise.resolve();
+  const kept = memory();
+  const left = list === "members" && kept.images;
+  const verdictOf = (image) => labels.verdictOf(image);
+  const onRange = () => grid.images.length && (kept.images = grid.images);
+  const grid = new Grid({ label, exportAs, signal, verdictOf, onMark, onRange });
+  const [heading, summary, figures] = [h("h1", {}, labels.name), h("p"), h("div.figures")];
+  const note = h("div", {}, loading("Training"));
+  const undoer = undoButton(undo);
+  const findMore = () => go(searchFor({ category: labels.name }));
+  const showList = (chosen) => go(changed({ list: chosen }));
+  const [top, tools] = [h("div"), h("div")];
+  const steady = new Steady(grid, [top, figures, tools, note], { signal, keyOf: named });
   let edition = 0;
 
-  function verdictOf(image) {
-    return verdicts.get(written(image));
-  }
-
   function onMark(image, verdict) {
-    done.push([image, verdictOf(image)]);
-    save(image, verdictOf(image) === verdict ? undefined : verdict);
+    steady.hold();
+    labels.mark(image, verdict);
   }
 
   function undo() {
-    if (done.length) save(...done.pop());
+    grid.focus(labels.undo()?.id);
   }
 
-  /** Marks are sent in the order they were made, and go on being sent if the view is left. */
-  function save({ id, box }, verdict) {
-    const body = { category: name, [verdict === "wrong" ? "unlike" : "images"]: [{ id, box }] };
-    const mine = ++edition;
-    verdicts.set(written({ id, box }), verdict);
-    undoButton.disabled = !done.length;
+  function onChange(isSettled) {
+    edition++;
+    undoer.disabled = !labels.canUndo;
+    grid.element.ariaBusy = "true";
     grid.draw();
-    saving = saving.then(reporting(() => send(verdict ? "labels" : "labels/remove", { body })));
-    saving.then(() => mine === edition && refresh());
+    if (isSettled && !signal.aborted) refresh();
   }
 
   async function refresh() {
     const mine = ++edition;
-    const latest = async (path, query) => {
-      const answer = await ask(path, { query, signal });
+    const latest = async (asking) => {
+      const answer = await asking;
       if (mine !== edition) throw new Error("Overtaken by a later mark.");
       return answer;
     };
-    let images = [];
     grid.element.ariaBusy = "true";
     try {
-      const labels = await latest("labels", { category: name });
-      verdicts = new Map(labels.map((each) => [written(each), each.positive ? "right" : "wrong"]));
-      if (list === "labels") images = labels.filter((label) => !label.orphaned);
-      fill(summary, tally(labels));
-      const quality = (await latest("categories")).find(
-        (each) => each.category === labels[0].category,
-      );
-      if (list === "members") images = await latest(request.path, request.query);
-      if (list === "members")
-        fill(summary, count(images.length, "member"), h("span", {}, tally(labels)));
-      fill(figures, quality && [measures(quality), h("p.quiet", {}, quality.note)]);
-      fill(
-        note,
-        !images.length && message("tag", "No images here", "Press Find more, and mark some."),
-      );
+      labels.take(await latest(labels.read(signal)));
+      // A spot check is drawn before the figures are read, since they count what it has left.
+      const sample = list === "check" && (grid.images.length ? grid.images : await latest(draw()));
+      const all = await latest(ask("categories", { signal }));
+      const quality = all.find((each) => each.category === labels.all[0]?.category);
+      show(sample || (await latest(imagesOf(quality))), quality);
     } catch (error) {
       if (mine !== edition || signal.aborted) return;
-      fill(figures);
-      fill(note, failure(error, refresh));
+      steady.still(() => fill(note, failure(error, refresh)));
     }
-    grid.showList(images);
     grid.element.ariaBusy = "false";
-    restoreScroll();
   }
 
+  /** Scores are left out, so that they cannot sway the user. */
+  async function draw(again = false) {
+    const hits = await ask("spot-check", { body: { category: labels.name, again }, signal });
+    return hits.map(({ score, ...image }) => image);
+  }
+
+  async function imagesOf(quality) {
+    if (list === "labels") return labels.all.filter((each) => !each.orphaned);
+    if (!quality || quality.needs === "right") return [];
+    const query = { category: labels.name, ...scopeOf(params) };
+    const members = await ask("classify", { query, signal });
+    return members.filter((member) => verdictOf(member) !== "wrong");
+  }
+
+  function show(images, quality) {
+    const members = list === "members" && images.length > 0 && count(images.length, "member");
+    steady.still(() => {
+      fill(summary, members, members ? h("span", {}, tally(labels.all)) : tally(labels.all));
+      fill(figures, quality && [measures(quality), nextStep(quality)]);
+      fill(note, !images.length && !grid.images.length && message("tag", "No images", whenEmpty));
+    });
+    steady.show(grid, left && !grid.images.length ? left : images);
+    restoreScroll();
+    grid.offerFocus();
+  }
+
+  function nextStep({ needs, note: remark }) {
+    const checkAgain = async () => {
+      await draw(true);
+      showList("check");
+    };
+    let [title, why, action] = NEEDS[needs] ?? [];
+    if (list === "check" && needs) [title, why, action] = [CHECK_ADVICE];
+    if (!needs && !status.is_subfolder) action = "Check again";
+    if (needs === "wrong" && status.is_subfolder) action = null;
+    const act = { right: findMore }[needs] ?? (needs ? () => showList("check") : checkAgain);
+    return [
+      h("p.next", {}, title && h("strong", {}, title), h("span.quiet", {}, why || remark)),
+      action && button(action, act, { kind: needs ? "primary" : "" }),
+    ];
+  }
+
+  function followName() {
+    if (heading.textContent === labels.name) return;
+    steady.still(() => fill(heading, labels.name));
+    amend({ name: labels.name });
+  }
+
+  const lists = ["members", "labels", ...(list === "check" ? [list] : [])];
+  const unrefuted = () => grid.images.filter((e) => list !== "members" || verdictOf(e) !== "wrong");
+  const exported = () =>
+    list === "labels"
+      ? { path: "labels", query: { category: labels.name } }
+      : { results: unrefuted() };
   fill(
-    root,
+    top,
     toolbar(
-      h("div", {}, h("h1", {}, name), summary),
-      button("Find more", () => go(searchFor({ category: name })), { symbol: "search" }),
-      button("Rename", () => askNewName(name)),
-      button("Delete", () => confirmDeletion(name)),
+      h("div", {}, heading, summary),
+      button("Find more", findMore, { symbol: "search" }),
+      button("Rename", () => askNewName(labels.name), { symbol: "tag", kind: "brief" }),
+      button("Delete", () => confirmDeletion(labels.name), { symbol: "trash", kind: "brief" }),
     ),
-    figures,
-    toolbar(
-      choice("list", "Show", LISTS, list, (chosen) => go(changed({ list: chosen }))),
-      undoButton,
-      list === "members" && folderButton(params.get("folder")),
-      exportButton(list, () => request),
-    ),
-    note,
-    grid.element,
   );
-  onUndoKey(undo, signal);
+  fill(
+    tools,
+    toolbar(
+      choice(
+        "list",
+        "Show",
+        lists.map((each) => [each, LISTS[each][0]]),
+        list,
+        showList,
+      ),
+      undoer,
+      list === "members" && [steady.button, scopeButtons(params)],
+      exportButton(exportAs, exported),
+    ),
+  );
+  fill(root, steady.element);
+  onKeys({ u: undo, r: steady.rankAgain }, signal);
+  onStatus(followName, signal);
   refresh();
-}
-
-function askNewName(old) {
-  openForm({
-    title: "Rename category",
-    fields: [
-      field("Name", { name: "name", value: old, maxlength: 200 }),
-      h("p.quiet", {}, "The name of another category merges the two."),
-    ],
-    action: "Rename",
-    async submit({ name }) {
-      await send("labels/rename", { body: { old, new: name } });
-      await refreshStatus();
-      go(changed({ name }));
-    },
-  });
-}
-
-function confirmDeletion(name) {
-  openForm({
-    title: `Delete ${name}?`,
-    fields: h("p", {}, "Its marks are removed for good. The images are not touched."),
-    action: "Delete",
-    kind: "danger",
-    async submit() {
-      await send("labels/remove", { body: { category: name } });
-      await refreshStatus();
-      go(link("categories"));
-    },
-  });
 }

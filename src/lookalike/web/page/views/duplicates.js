@@ -1,59 +1,111 @@
-// Groups of files that show one picture, side by side. Nothing here deletes a file.
+// The review of duplicates: groups of files that show one picture, and the space that they take.
 
-import { ask } from "../api.js";
-import { openDetail } from "../detail.js";
-import { fill, h } from "../dom.js";
+import { fill, h, keyOf, onKeys } from "../dom.js";
 import { exportButton } from "../export.js";
-import { folderButton } from "../folders.js";
-import { Frame } from "../frame.js";
-import { load, message, toolbar } from "../parts.js";
+import { scopeButtons } from "../filters.js";
+import { button, choice, keyList, message, reporting, toolbar, undoButton } from "../parts.js";
+import { changed, current, go } from "../route.js";
 import { status } from "../status.js";
-import { bytes, count, dimensions } from "../words.js";
+import { bytes, count } from "../words.js";
 import { gradually } from "./gradually.js";
+import { GroupCard, inReviewOrder } from "./group.js";
+import { loadOverview } from "./overview.js";
+import { Review } from "./review.js";
+import { confirmTrash, sizeOf } from "./trash.js";
 
-/** `[title, explanation, what the first file is]` */
-const KINDS = {
-  identical: ["Identical files", "The same bytes"],
-  hardlink: ["One file with several names", "Deleting one frees no space"],
-  symlink: ["Links to one file", "Deleting a link frees no space"],
-  copy: ["Copies", "The first shows everything that the others show", "Likely original"],
-  crop: ["Crops", "Parts cut from one picture", "Whole picture"],
-  edit: ["Edits", "One picture, changed. Each may show something of its own", "Likely original"],
-};
+const LISTS = [
+  ["", "One picture"],
+  ["similar", "Similar shots"],
+];
+const KEYS = [
+  ["Arrows", "Move"],
+  ["Enter", "Compare"],
+  ["K", "Keep this"],
+  ["N", "Not a duplicate"],
+  ["T", "Trash the group's spares"],
+  ["U", "Undo"],
+];
 
 export default function duplicates({ root, params, signal }) {
-  const query = { folder: params.get("folder") };
-  const [summary, place] = [h("p"), h("div")];
-  const title = h("div", {}, h("h1", {}, "Duplicates"), summary);
-  const exporter = exportButton("duplicates", () => ({ path: "duplicates", query }));
-  fill(root, toolbar(title, folderButton(query.folder), exporter), place);
-  load(place, "Comparing the images. A large collection takes minutes.", signal, async () => {
-    const isPartial = status.indexing.running;
-    const groups = status.images ? await ask("duplicates", { query, signal }) : [];
-    const remark = isPartial ? "Reload when indexing has finished" : "Lookalike deletes nothing";
-    fill(summary, count(groups.length, "group"), h("span", {}, remark));
-    if (groups.length) return gradually(h("div.groups"), groups, groupOf);
-    return message("copies", "No duplicates", "Each picture is here once. Click Images to search.");
+  const [summary, place] = [h("p"), h("div", { onkeydown: move })];
+  const trashAll = button("Trash all spares", () => confirmTrash(review, review.groups), {
+    symbol: "trash",
+    kind: "primary",
+    disabled: true,
   });
+  const undo = reporting(async () => {
+    const image = await review?.undo();
+    place.querySelector(`[data-file="${image?.file}"] .picture`)?.focus();
+  });
+  const undoer = undoButton(undo);
+  let review;
+  let cards = [];
+
+  function show() {
+    const spares = review.sparesOf(review.groups);
+    const space = `${bytes(sizeOf(spares))} can be freed, in ${count(spares.length, "spare")}`;
+    fill(summary, count(review.groups.length, "group"), spares.length > 0 && h("span", {}, space));
+    place.ariaBusy = String(review.isBusy);
+    trashAll.disabled = !spares.length;
+    undoer.disabled = !review.canUndo;
+    for (const card of cards) card.show();
+  }
+
+  function cardOf(group) {
+    cards.push(new GroupCard(group, review));
+    return cards.at(-1).element;
+  }
+
+  async function find(signal) {
+    const found = new Review(current().params, signal, show);
+    if (status.images) await found.start();
+    [review, cards] = [found, []];
+    show();
+    if (!review.groups.length)
+      return message("copies", "No duplicates", "Each picture is here once.");
+    return gradually(h("div.groups"), inReviewOrder(review.groups), cardOf);
+  }
+
+  function onShown() {
+    if (document.activeElement !== document.body) return;
+    place.querySelector(".picture")?.focus({ preventScroll: true });
+  }
+
+  function exported() {
+    const results = inReviewOrder(review?.remaining ?? []);
+    const rows = results.flatMap(({ kind, reason, images }, place) =>
+      images.map((image, rank) => ({ ...image, group: place + 1, kind, reason, best: !rank })),
+    );
+    return { results, rows };
+  }
+
+  const title = h("div", {}, h("h1", {}, "Duplicates"), summary);
+  const showKind = (kind) => go(changed({ kind: kind || null }));
+  const lists = choice("kind", "Show", LISTS, params.get("kind") ?? "", showKind);
+  fill(
+    root,
+    toolbar(title, undoer, scopeButtons(params), exportButton("duplicates", exported), trashAll),
+    h("div.under", {}, lists, keyList(KEYS)),
+    place,
+  );
+  onKeys({ u: undo }, signal);
+  const text = "Comparing the images. A large collection takes minutes.";
+  loadOverview({ place, summary, text, signal, onShown }, find);
 }
 
-function groupOf({ kind, images }) {
-  const [title, explanation, first] = KINDS[kind];
-  const files = images.map((image, place) => {
-    const open = () => {
-      let shown = place;
-      openDetail(image, (step) => images[shown + step] && images[(shown += step)]);
-    };
-    const badge = [!place && first, image.offline && "Offline"].filter(Boolean).join(" · ");
-    return h(
-      "button.file",
-      { type: "button", onclick: open, title: image.folder },
-      h("span.stage", {}, new Frame(image).element, badge && h("span.badge", {}, badge)),
-      h("strong.clipped", {}, image.name),
-      h("span.quiet.clipped.tail", {}, h("bdi", {}, image.folder)),
-      h("span.quiet", {}, `${dimensions(image)} · ${bytes(image.size)}`),
-    );
-  });
-  const heading = h("h2", {}, title, h("span", {}, explanation));
-  return h("section.group", {}, heading, h("div.files", {}, files));
+/** Left and right go from file to file, and up and down from group to group. */
+function move(event) {
+  const [selector, step] =
+    {
+      ArrowLeft: [".file", -1],
+      ArrowRight: [".file", 1],
+      ArrowUp: [".group", -1],
+      ArrowDown: [".group", 1],
+    }[keyOf(event)] ?? [];
+  if (!step) return;
+  const all = [...event.currentTarget.querySelectorAll(selector)];
+  const next = all[all.indexOf(event.target.closest(selector)) + step];
+  event.preventDefault();
+  next?.querySelector(".picture").focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
 }

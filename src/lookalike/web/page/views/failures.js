@@ -3,25 +3,30 @@
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { exportButton } from "../export.js";
-import { load, message, toolbar } from "../parts.js";
-import { onStatus, status } from "../status.js";
+import { failure, loading, message, toolbar } from "../parts.js";
+import { isFilling, onImages } from "../status.js";
 import { count } from "../words.js";
 import { gradually } from "./gradually.js";
 
 export default function failures({ root, signal }) {
   const [summary, place] = [h("p"), h("div")];
+  let asked = 0;
   let shown;
 
-  function refresh() {
-    if (shown === status.failed) return;
-    shown = status.failed;
-    load(place, "Reading the list", signal, async () => {
+  async function refresh() {
+    const mine = ++asked;
+    const wasFilling = isFilling();
+    try {
       const found = await ask("failures", { signal });
+      const list = JSON.stringify([found, !found.length && wasFilling]);
+      if (mine !== asked || shown === (shown = list)) return;
       const advice = found.length > 0 && h("span", {}, "Repair or replace them, then rescan");
       fill(summary, count(found.length, "file"), advice);
-      if (found.length) return gradually(h("ul.failures"), found, row);
-      return message("right", "Nothing failed", "A file that cannot be read would be listed here.");
-    });
+      fill(place, found.length ? failureList(found) : none(wasFilling));
+    } catch (error) {
+      shown = null;
+      fill(place, failure(error, refresh));
+    }
   }
 
   const title = h("div", {}, h("h1", {}, "Files that could not be read"), summary);
@@ -33,9 +38,16 @@ export default function failures({ root, signal }) {
     ),
     place,
   );
-  onStatus(refresh, signal);
+  onImages(refresh, signal);
   refresh();
 }
+
+export const failureList = (failures) => gradually(h("ul.failures"), failures, row);
+
+const none = (isEarly) =>
+  isEarly
+    ? loading("None so far. The images are still being indexed.")
+    : message("right", "Nothing failed", "A file that cannot be read would be listed here.");
 
 const row = ({ name, folder, reason }) =>
   h(

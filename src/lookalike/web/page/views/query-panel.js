@@ -3,9 +3,10 @@
 import { ask } from "../api.js";
 import { openDetail } from "../detail.js";
 import { fill, h } from "../dom.js";
-import { written } from "../examples.js";
+import { named } from "../examples.js";
+import { staleHint } from "../facts.js";
 import { Frame } from "../frame.js";
-import { button, choice, iconButton } from "../parts.js";
+import { button, choice, iconButton, keyList } from "../parts.js";
 import { changed, go } from "../route.js";
 import { status } from "../status.js";
 
@@ -17,8 +18,10 @@ const KEYS = [
   ["Y", "Right"],
   ["N", "Wrong"],
   ["U", "Undo"],
+  ["R", "Rank"],
+  ["X", "Select"],
   ["Space", "Details"],
-  ["Enter", "Search for it"],
+  ["Enter", "Search"],
 ];
 
 export function queryPanel(query, signal) {
@@ -26,7 +29,6 @@ export function queryPanel(query, signal) {
   const modes = choice("mode", "Look for", MODES, isLocating ? "locate" : "similar", (mode) =>
     go(changed({ mode })),
   );
-  const keys = KEYS.map(([key, effect]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, effect)]);
   return h(
     "aside.query",
     { "aria-label": "Query" },
@@ -35,8 +37,8 @@ export function queryPanel(query, signal) {
       section("Similar in", aspects(query)),
       section(
         "Teach it",
-        h("p.quiet", {}, "Mark hits right or wrong, and the rest are ranked again."),
-        h("dl.keys", {}, keys),
+        h("p.quiet", {}, "Mark hits, and they are ranked again when the mouse leaves them."),
+        keyList(KEYS),
       ),
     ],
   );
@@ -56,23 +58,29 @@ function aspects({ text, by }) {
   return choice("by", "Similar in", options, by, (chosen) => go(changed({ by: chosen })));
 }
 
-function preview({ id, box }, signal) {
-  const place = h("div.example");
-  const narrow = (region) => go(changed({ like: written({ id, box: region }), mark: null }));
-  ask(`images/${id}`, { signal }).then(
-    (image) =>
-      fill(
-        place,
-        h("div.stage", {}, new Frame(image, box).onDrag(narrow).element),
-        iconButton("expand", "Query details", () => openDetail({ ...image, box }), {
-          kind: "plain.open",
-        }),
-        h("strong.clipped", {}, image.name),
-        box
-          ? button("Use the whole image", () => narrow(null), { kind: "link" })
-          : h("p.quiet", {}, "Drag a box to search for a part."),
-      ),
-    () => place.remove(), // The search fails too, and says why.
-  );
-  return place;
+function preview(example, signal) {
+  const [place, hint] = [h("div.example"), h("div.stale")];
+  const narrow = (box) => go(changed({ like: named({ ...example, box }), mark: null }));
+
+  function show([image]) {
+    if (!image) return fill(place, h("p.quiet", {}, "The example is no longer there."));
+    const frame = new Frame(image, example.box);
+    const stage = h("div.stage", {}, frame.element);
+    const open = () => openDetail({ ...image, box: example.box });
+    frame.onDrag(stage, narrow);
+    fill(hint, staleHint(image, signal));
+    fill(
+      place,
+      stage,
+      iconButton("expand", "Query details", open, { kind: "plain.open" }),
+      h("strong.clipped", { title: `${image.folder}\n${image.name}` }, image.name),
+      example.box
+        ? button("Use the whole image", () => narrow(null), { kind: "link" })
+        : h("p.quiet", {}, "Drag a box to search for a part."),
+    );
+  }
+
+  // If this fails the search does too, and says why.
+  ask("images/lookup", { body: { images: [example] }, signal }).then(show, () => place.remove());
+  return [place, hint];
 }
