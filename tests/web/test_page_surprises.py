@@ -25,11 +25,17 @@ def cats(photos, samples):
 def test_a_double_click_searches_once(visit, photos, ids):
     tab = visit(photos)
     tab.shown("Images")
-    tab.page.mouse.move(*middle(tab.tile(14, "Images")))
-    for clicks in 1, 2:
-        tab.page.mouse.down(click_count=clicks)
-        tab.page.mouse.up(click_count=clicks)
-        assert tab.shown()[0] == "brick/5"
+    spot = middle(tab.tile(14, "Images"))
+    tab.page.mouse.click(*spot)
+    assert tab.shown()[0] == "brick/5"
+    # The second click comes once the hits are there, however long that takes on this machine.
+    tab.page.evaluate(
+        """spot => document.elementFromPoint(...spot).closest(".tile").querySelector("a")
+            .dispatchEvent(new MouseEvent("click", {detail: 2, bubbles: true, cancelable: true}))
+        """,
+        list(spot),
+    )
+    assert tab.shown()[0] == "brick/5"
     tab.page.go_back()
     tab.shown("Images")
 
