@@ -20,15 +20,15 @@ def cosine(first, second):
 
 
 def in_float(checkpoint, folder):
-    """The model with no layer quantised."""
-    return type(open_model(checkpoint))(replace(checkpoint, float_layers="."), folder)
+    """The model with no layer quantised, and no token merged."""
+    return type(open_model(checkpoint))(replace(checkpoint, float_layers=".", merging=None), folder)
 
 
 @pytest.fixture(scope="module", params=MODELS)
 def exact(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("float")
     yield in_float(MODELS[request.param], folder)
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)  # On Windows, the session still holds its numbers.
 
 
 def test_the_float_graph_agrees_with_transformers(exact):
@@ -78,3 +78,17 @@ def test_weights_from_a_folder_are_checked(lookalike, folder, tmp_path):
     assert "is damaged" in lookalike("index", folder, env=environment, code=1).stderr
     supplied.write_bytes(weights.fetch(MODELS["dinov2-small"], WEIGHTS).read_bytes())
     assert lookalike.json("index", folder, env=environment)["added"] == 4
+
+
+def test_a_vector_depends_on_no_other_image(samples):
+    cat, coffee = (decode(samples / name / "0.jpg").pixels for name in ("cat", "coffee"))
+    model = open_model(MODELS["dinov2-small"])
+    assert (model.embed([cat])[0] == model.embed([coffee, cat, 0 * cat])[1]).all()
+
+
+def test_a_build_removes_older_graphs_and_drafts(tmp_path):
+    (tmp_path / "draft").mkdir()
+    for name in "image.onnx", "image.data", "draft/half.data":
+        (tmp_path / name).touch()
+    weights.build(MODELS["dinov2-small"], tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {f"{IMAGE}.onnx", f"{IMAGE}.data"}

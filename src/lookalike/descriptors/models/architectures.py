@@ -13,7 +13,7 @@ from lookalike.arrays import Array
 from lookalike.descriptors.features import GRID, LEAVES
 from lookalike.descriptors.models.builtin import Checkpoint
 from lookalike.descriptors.models.graph import CONTRIB, Graph, Linear, quantize
-from lookalike.descriptors.models.merging import Tokens
+from lookalike.descriptors.models.merging import merge
 from lookalike.descriptors.models.runtime import IMAGE, TEXT
 from lookalike.descriptors.shape import averaging_matrix
 
@@ -27,27 +27,27 @@ def dinov2_image(graph: Graph, model: Checkpoint) -> bytes:
     first = positions[:1] + graph.tensor("embeddings.cls_token")[0]
     x = graph.node("Pad", x, np.array([0, 1, 0, 0, 0, 0]))  # Room for the class token.
     x = graph.center(graph.node("Add", x, np.vstack([first, _fit_positions(positions[1:], model)])))
-    pooling = np.pad(_leaf_pooling(model), ((1, 0), (1, 0)))
-    pooling[0, 0] = 1  # The class token passes through.
-    tokens, merges = (
-        Tokens(graph, model.side // model.patch, pooling),
-        dict(model.merges),
-    )
+    leaves = np.pad(_leaf_pooling(model), ((1, 0), (1, 0)))
+    leaves[0, 0] = 1  # The class token passes through.
+    pooling: str | Array = leaves
+    sizes = None
     for depth in range(DEPTH):
         at = f"encoder.layer.{depth}"
         qkv = [graph.layer(f"{at}.attention.attention.{n}") for n in ("query", "key", "value")]
         out = graph.layer(f"{at}.attention.output.dense")
         out = out.scaled(graph.tensor(f"{at}.layer_scale1.lambda1"))
-        x, weights = graph.attention_block(x, f"{at}.norm1", qkv, out, tokens.sizes)
-        if depth in merges:
-            x = tokens.merge(x, merges[depth], graph.tensor(f"{at}.norm2.weight"), weights)
+        x, weights = graph.attention_block(x, f"{at}.norm1", qkv, out, sizes)
+        if model.merging and model.merging[0] == depth:
+            grid, gain = model.side // model.patch, graph.tensor(f"{at}.norm2.weight")
+            x, sizes, joins = merge(graph, x, grid, model.merging[1], gain, weights)
+            pooling = graph.node("MatMul", pooling, joins)
         if depth == DEPTH - 1 and model.pools_early:
-            x = graph.node("MatMul", tokens.pooling, x)
+            x = graph.node("MatMul", pooling, x)
         up, down = graph.layer(f"{at}.mlp.fc1"), graph.layer(f"{at}.mlp.fc2")
         down = down.scaled(graph.tensor(f"{at}.layer_scale2.lambda1"))
         x = graph.mlp_block(x, f"{at}.norm2", up, "Gelu", down, by_token=False)
     x = graph.norm(x, "layernorm")
-    x = x if model.pools_early else graph.node("MatMul", tokens.pooling, x)
+    x = x if model.pools_early else graph.node("MatMul", pooling, x)
     return _image_graph(graph, model, x)
 
 

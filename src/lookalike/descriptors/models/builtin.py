@@ -26,8 +26,9 @@ class Checkpoint:
     pools_early: bool = False
     """Run the last MLP on the leaves and not on every patch. It is faster, but a model with a few
     huge tokens loses the leaves that hold them."""
-    merges: tuple[tuple[int, int], ...] = ()
-    """After the attention of each of these layers, this many tokens merge into others."""
+    merging: tuple[int, int] | None = None
+    """After the attention of this layer, this many tokens merge into others. Earlier or more is
+    faster, and ranks worse."""
     edition: int = 1
     """Raise it when a change moves the vectors further than int8 does, so that they never mix."""
     variant: str = ""
@@ -52,6 +53,7 @@ MODELS = {
             side=168,
             patch=14,
             pools_early=True,
+            merging=(6, 33),
         ),
         Checkpoint(
             "dinov2-base",

@@ -1,86 +1,91 @@
 """Token merging by bipartite matching (ToMe; Bolya et al., 2023), as ONNX nodes.
 
-Ranks and one-hot matrices stand in for sorting and scattering, so that every shape is fixed and a
-GPU runs the same nodes on a whole batch.
+The tokens are the class token and a square grid of patches. The patches on the black squares of a
+checkerboard are sources, and the others targets. Ranks and one-hot matrices stand in for sorting
+and scattering, so that every shape is fixed and a GPU runs the same nodes on a whole batch.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
 
 from lookalike.arrays import Array
-from lookalike.descriptors.models.graph import HEAD_WIDTH, Graph
+from lookalike.descriptors.models.graph import EPSILON, HEAD_WIDTH, Graph
+
+# In attention, a token counts as this power of its number of patches. ToMe has 1, which here
+# strays further from the unmerged model.
+SIZE_POWER = 0.8
+FLIP = [0, 2, 1]
 
 
-class Tokens:
-    """What the tokens stand for, starting with the class token and a square grid of patches."""
+class Merged(NamedTuple):
+    tokens: str
+    sizes: str
+    """Shape ``(images, tokens, 1)``: for how many each counts in attention."""
+    joins: str
+    """Shape ``(images, old tokens, tokens)``, with a 1 for where each old token went."""
 
-    def __init__(self, graph: Graph, grid: int, pooling: Array) -> None:
-        self._graph = graph
-        self.pooling: str | Array = pooling
-        """Maps the present tokens to the outputs that ``pooling`` gives for the first ones."""
-        self.sizes: str | None = None
-        """Shape ``(images, tokens, 1)``: how many patches each token holds. None before a merge."""
-        self._parity = np.indices((grid, grid)).sum(axis=0).ravel() % 2
 
-    def merge(self, x: str, count: int, gain: Array, attention: str) -> str:
-        """Every other patch token is a source. The ``count`` cheapest join their best targets."""
-        node, total = self._graph.node, 1 + len(self._parity)
-        sources, targets = (1 + np.flatnonzero(self._parity == side) for side in (0, 1))
-        costs = self._costs(x, gain, attention, sources, targets)
-        least = node("ReduceMin", costs, axes=[2])
-        is_merged = self._flag("Less", self._ranks(least, len(sources)), np.array(count - 0.5))
+def merge(graph: Graph, x: str, grid: int, count: int, gain: Array, attention: str) -> Merged:
+    """The ``count`` cheapest sources join their best targets. ``gain`` is the next norm's."""
+    node, width = graph.node, len(gain)
+    squares = np.indices((grid, grid)).sum(axis=0).ravel() % 2
+    sources, targets = (1 + np.flatnonzero(squares == color) for color in (0, 1))
+    costs = _costs(graph, node("Mul", x, gain), attention, sources, targets, width)
+    joins = _joins(graph, costs, sources, targets, count)
+    members = node("Transpose", joins, perm=FLIP)
+    sizes = node("MatMul", members, np.ones((1 + grid**2, 1)))
+    # A plain mean would be shorter than its tokens, so it gets their mean length (ToFu's MLERP).
+    lengths = node("Div", node("MatMul", members, node("ReduceL2", x, axes=[2])), sizes)
+    merged = node("Mul", _unit(graph, node("MatMul", members, x), width), lengths)
+    return Merged(merged, node("Pow", sizes, np.array(SIZE_POWER)), joins)
 
-        # The tokens that stay keep their order. A token's slot is its place among them.
-        one, before = np.array(1.0), np.tri(total, k=-1)
-        scatter = np.eye(total)[:, sources]
-        slots = node(
-            "Sub", before.sum(1, keepdims=True), node("MatMul", before @ scatter, is_merged)
-        )
-        offers = node("Transpose", node("Gather", slots, targets, axis=1), perm=[0, 2, 1])
-        barred = node("Mul", node("Sub", one, self._flag("Equal", costs, least)), one * total)
-        chosen = node("ReduceMin", node("Add", offers, barred), axes=[2])
-        moves = node("Mul", is_merged, node("Sub", chosen, node("Gather", slots, sources, axis=1)))
-        slots = node("Add", slots, node("MatMul", scatter, moves))
 
-        joins = self._flag("Equal", slots, np.arange(total - count, dtype=float))
-        shares = node(
-            "Transpose", node("Mul", joins, self.sizes) if self.sizes else joins, perm=[0, 2, 1]
-        )
-        self.sizes = node("MatMul", shares, np.ones((total, 1)))
-        self.pooling = node("MatMul", self.pooling, joins)
-        self._parity = np.arange(total - count - 1) % 2
-        return node("MatMul", node("Div", shares, self.sizes), x)
+def _costs(graph: Graph, x: str, attention: str, sources: Array, targets: Array, width: int) -> str:
+    """Shape ``(images, sources, targets)``: their cosine distance, weighted as in Ward's method.
 
-    def _costs(self, x: str, gain: Array, attention: str, sources: Array, targets: Array) -> str:
-        """Shape ``(images, sources, targets)``: cosine distance, as the next layer sees the tokens.
+    The weight is the attention that each receives, so a token that others ignore is cheap to merge.
+    """
+    node, total = graph.node, 1 + len(sources) + len(targets)
+    x = _unit(graph, x, width)
+    first, second = (node("Gather", x, each, axis=1) for each in (sources, targets))
+    cosines = node("MatMul", first, node("Transpose", second, perm=FLIP))
+    rows = node("Reshape", attention, np.array([0, -1, total]))
+    received = node("MatMul", np.ones((1, width // HEAD_WIDTH * total)), rows)
+    ease = node("Reciprocal", node("Sqrt", node("Add", received, np.array(EPSILON))))
+    own, other = (node("Gather", ease, each, axis=2) for each in (sources, targets))
+    both = node("Add", node("Transpose", own, perm=FLIP), other)
+    return node("Div", node("Sub", np.array(1.0), cosines), both)
 
-        As in Ward's method, it is weighted: a token that others hardly attend to is cheap to merge.
-        """
-        node, width = self._graph.node, len(gain)
-        x = node(
-            "SimplifiedLayerNormalization",
-            node("Mul", x, gain),
-            np.full(width, width**-0.5),
-            epsilon=1e-12,
-        )
-        first, second = (node("Gather", x, each, axis=1) for each in (sources, targets))
-        cosines = node("MatMul", first, node("Transpose", second, perm=[0, 2, 1]))
-        total, heads = 1 + len(self._parity), width // HEAD_WIDTH
-        rows = node("Reshape", attention, np.array([0, -1, total]))
-        received = node("Add", node("MatMul", np.ones((1, heads * total)), rows), np.array(1e-9))
-        ease = node("Reciprocal", node("Sqrt", received))
-        own, other = (node("Gather", ease, each, axis=2) for each in (sources, targets))
-        both = node("Add", node("Transpose", own, perm=[0, 2, 1]), other)
-        return node("Div", node("Sub", np.array(1.0), cosines), both)
 
-    def _ranks(self, values: str, count: int) -> str:
-        """For each of ``(images, count, 1)``, how many are less. The first of equals is least."""
-        node = self._graph.node
-        others = node("Transpose", values, perm=[0, 2, 1])
-        ties = node("Mul", self._flag("Equal", others, values), np.tri(count, k=-1))
-        lower = node("Add", self._flag("Less", others, values), ties)
-        return node("MatMul", lower, np.ones((count, 1)))
+def _joins(graph: Graph, costs: str, sources: Array, targets: Array, count: int) -> str:
+    """The tokens that stay keep their order, and a token's slot is its place among them."""
+    node, total = graph.node, 1 + len(sources) + len(targets)
+    least = node("ReduceMin", costs, axes=[2])
+    leaves = _flag(graph, "Less", _ranks(graph, least, len(sources)), np.array(count - 0.5))
+    earlier = np.arange(total, dtype=float)[:, None]
+    slots = node("Sub", earlier, node("MatMul", np.tri(total, k=-1)[:, sources], leaves))
+    offers = node("Transpose", node("Gather", slots, targets, axis=1), perm=FLIP)
+    barred = node("Mul", _flag(graph, "Less", least, costs), np.array(float(total)))
+    chosen = node("ReduceMin", node("Add", offers, barred), axes=[2])
+    moves = node("Mul", leaves, node("Sub", chosen, node("Gather", slots, sources, axis=1)))
+    slots = node("Add", slots, node("MatMul", np.eye(total)[:, sources], moves))
+    return _flag(graph, "Equal", slots, np.arange(total - count, dtype=float))
 
-    def _flag(self, comparison: str, first: str, second: str | Array) -> str:
-        node = self._graph.node
-        return node("Cast", node(comparison, first, second), to=TensorProto.FLOAT)
+
+def _ranks(graph: Graph, values: str, count: int) -> str:
+    """For each of ``(images, count, 1)``, how many are less. The first of equals is the least."""
+    others = graph.node("Transpose", values, perm=FLIP)
+    ties = graph.node("Mul", _flag(graph, "Equal", others, values), np.tri(count, k=-1))
+    lower = graph.node("Add", _flag(graph, "Less", others, values), ties)
+    return graph.node("MatMul", lower, np.ones((count, 1)))
+
+
+def _flag(graph: Graph, comparison: str, first: str, second: str | Array) -> str:
+    return graph.node("Cast", graph.node(comparison, first, second), to=TensorProto.FLOAT)
+
+
+def _unit(graph: Graph, x: str, width: int) -> str:
+    gain = np.full(width, width**-0.5)
+    return graph.node("SimplifiedLayerNormalization", x, gain, epsilon=EPSILON**2)
