@@ -46,7 +46,8 @@ class ImageDescriptors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             pixels = decode(image).pixels
             planes = handcrafted.Planes(pixels)
             parts = [compute(planes).ravel() for compute in computes]
-            return np.concatenate(parts + [unit(model.embed([pixels])[0, 0]) for model in models])
+            outputs = (np.atleast_2d(model.embed([pixels])[0]) for model in models)
+            return np.concatenate(parts + [unit(output[0]) for output in outputs])
 
         with ThreadPoolExecutor(default_workers()) as threads:
             rows = list(threads.map(row, images))
