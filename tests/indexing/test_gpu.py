@@ -47,7 +47,7 @@ def short_models(tmp_path_factory):
     if not SWIFTSHADER.exists():
         pytest.skip("needs Chromium's SwiftShader")
     cache = tmp_path_factory.mktemp("cache")
-    build(cache, replace(SMALL, merges=((0, 33),)), 1)
+    build(cache, replace(SMALL, merging=None, pools_early=False), 0)
     yield cache
     shutil.rmtree(cache)
 
@@ -91,9 +91,9 @@ def assert_close_but_not_from_the_cpu(tasks):
 
 
 def test_each_file_gets_its_own_vector_from_the_gpu(cache, folder, tmp_path, monkeypatch):
-    build(tmp_path / "cache", replace(SMALL, merges=((0, 33),)), 2)
+    build(tmp_path / "cache", replace(SMALL, merging=(0, 33)), 2)
     monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path / "cache"))
-    assert_close_but_not_from_the_cpu(tasks_of(sorted(folder.iterdir())[:3]))
+    assert_close_but_not_from_the_cpu(tasks_of(sorted(folder.iterdir())[:2]))
 
 
 def test_words_are_added_on_the_gpu(cache, folder):
@@ -103,16 +103,19 @@ def test_words_are_added_on_the_gpu(cache, folder):
     assert_close_but_not_from_the_cpu([task])
 
 
-def test_the_cpu_carries_on_when_the_gpu_fails(cache, samples):
+@pytest.mark.parametrize(("fault", "reason"), [("kill", "crashed"), ("suspend", "stopped")])
+def test_the_cpu_carries_on_when_the_gpu_fails(cache, samples, monkeypatch, fault, reason):
     tasks = tasks_of(sorted(samples.glob("*/0.jpg")))
 
-    def kill():
+    def fail():
+        if fault == "suspend":
+            monkeypatch.setattr(device, "HUNG_SECONDS", 2)
         with suppress(psutil.Error):
             for each in embedders():
-                each.kill()
+                getattr(each, fault)()
 
-    with pytest.warns(LookalikeWarning, match=r"The GPU failed.*The CPU carries on"):
-        mixed = vectors(tasks, "gpu", kill)
+    with pytest.warns(LookalikeWarning, match=f"The GPU failed.*{reason}.*The CPU carries on"):
+        mixed = vectors(tasks, "gpu", fail)
     from_cpu = (mixed == vectors(tasks, "cpu")).all(axis=1)
     assert 0 < from_cpu.sum() < len(tasks) == len(mixed)
 
@@ -140,7 +143,7 @@ def test_a_gpu_that_computes_wrongly_is_refused(cache, folder, tmp_path, monkeyp
         return self.node("MultiHeadAttention", query, key, value, **heads), ""
 
     monkeypatch.setattr(graph.Graph, "attend", fused)
-    build(tmp_path / "cache", replace(SMALL, merges=()), 2)
+    build(tmp_path / "cache", replace(SMALL, merging=None), 2)
     monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path / "cache"))
     with pytest.raises(LookalikeError, match="differ from the CPU's"):
         vectors(tasks_of(folder.iterdir()), "gpu")

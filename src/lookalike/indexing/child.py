@@ -39,9 +39,11 @@ class Child:
         """It never waits, however busy the child is and however full the pipe."""
         self._outbox.put(pickle.dumps(message))
 
-    def stop(self) -> None:
+    def stop(self, seconds: float | None = None) -> None:
+        """``seconds`` limits the wait, for a process that a driver may keep from ending."""
         self.process.kill()
-        self.process.wait()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
         self._outbox.put(b"")
 
     def _write(self) -> None:

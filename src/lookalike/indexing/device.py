@@ -23,6 +23,8 @@ DEVICES = ("auto", "cpu", "gpu")
 # `auto` tries the GPU once the CPU has worked this long, and the CPU carries on during the check.
 # So a short update never pays for a GPU's start.
 AUTO_SECONDS = 5
+# An embedder that is silent for this long has hung. The workers' own patience must outlast it.
+HUNG_SECONDS = 120
 
 
 class Device:
@@ -33,6 +35,7 @@ class Device:
         self._since: float | None = None
         self._child: Child | None = None
         self._folder = ""
+        self._silence = self._listened = 0.0
 
     def follow(self, describer: Describer | None) -> None:
         """Call it before handing out work, and often. It waits only for a GPU that is required."""
@@ -50,7 +53,7 @@ class Device:
 
     def close(self) -> None:
         if self._child:
-            self._child.stop()
+            self._child.stop(seconds=1)
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
         self.link, self._child, self._since, self._folder = None, None, None, ""
@@ -85,8 +88,13 @@ class Device:
             if isinstance(message, LookalikeError):
                 raise message
             if message is None:
-                raise LookalikeError("its process crashed, or its driver stopped answering")
-            self.link = message
+                raise LookalikeError("its process crashed")
+            self.link, self._silence = message, 0
+        now = time.monotonic()
+        # Time in which this process was suspended or busy does not count.
+        self._silence, self._listened = self._silence + min(now - self._listened, 1), now
+        if self.link and self._silence > HUNG_SECONDS:
+            raise LookalikeError("it stopped answering")
 
     def _give_up(self, error: LookalikeError) -> None:
         was_used, reason = bool(self.link), str(error).rstrip(".")

@@ -4,13 +4,13 @@ A worker waits for its answer, so it still has one file at a time. If this proce
 whatever reason, the worker embeds the image itself.
 """
 
-import faulthandler
 import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener, wait
@@ -28,10 +28,9 @@ from lookalike.indexing.child import become_child, silence
 
 # More suits a fast GPU better, and takes more of its memory.
 BATCH = 32
-# A driver that takes longer for one step has hung. The workers' own patience must outlast it.
-HUNG_SECONDS = 240
 # While no worker asks for anything, new workers are looked for this often.
 IDLE_SECONDS = 0.05
+HEARTBEAT_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -56,25 +55,26 @@ class Link:
 
 
 def main() -> None:
-    """It is sent a `Link` and the cores to beat, and answers with that link or an error."""
+    """It is sent a `Link` and the cores to beat. It sends the link back as its heartbeat."""
     send = become_child()
     silence(2)
     link, cores = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, args=[link], daemon=True).start()
     try:
-        gpu = GpuModel(open_model(link.model), _watchdog)
+        gpu = GpuModel(open_model(link.model))
         if cores and (worth := gpu.worth_in_cores(min(cores, BATCH))) <= cores:
             raise LookalikeError(f"it has {worth / cores:.0%} of the CPU's speed")
         listener = Listener(link.address, backlog=BATCH, authkey=link.key)
-        send(link)
-        _serve(listener, gpu.embed)
+        _serve(listener, gpu.embed, lambda: send(link))
     except LookalikeError as error:
         send(error)
     except Exception as error:  # Drivers raise every kind of error, in many lines.
         send(LookalikeError(" ".join(str(error).split())[:300] or repr(error)))
 
 
-def _serve(listener: Listener, embed: Callable[[list[Array]], Array]) -> None:
+def _serve(
+    listener: Listener, embed: Callable[[list[Array]], Array], beat: Callable[[], None]
+) -> None:
     """A batch is whatever has come in during the last one."""
     idle: list[Any] = []
 
@@ -84,7 +84,11 @@ def _serve(listener: Listener, embed: Callable[[list[Array]], Array]) -> None:
                 idle.append(listener.accept())
 
     threading.Thread(target=accept, daemon=True).start()
+    due = 0.0
     while True:
+        if time.monotonic() >= due:
+            beat()
+            due = time.monotonic() + HEARTBEAT_SECONDS
         asked: dict[Any, Array] = {}
         ready: list[Any] = wait(idle.copy(), IDLE_SECONDS)
         for connection in ready[:BATCH]:
@@ -97,16 +101,6 @@ def _serve(listener: Listener, embed: Callable[[list[Array]], Array]) -> None:
             with suppress(OSError):
                 connection.send(np.array(output))
                 idle.append(connection)
-
-
-@contextmanager
-def _watchdog() -> Iterator[None]:
-    """It runs outside the interpreter, and so ends the process even if a driver holds the lock."""
-    faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
-    try:
-        yield
-    finally:
-        faulthandler.cancel_dump_traceback_later()
 
 
 def _end_with_parent(link: Link) -> None:

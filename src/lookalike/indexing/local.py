@@ -92,6 +92,8 @@ class LocalExecutor:
             except queue.Empty:
                 yield None
                 continue
+            if worker not in self._workers:
+                continue
             if isinstance(message, LookalikeError):
                 raise message
             if message is None:
@@ -103,11 +105,14 @@ class LocalExecutor:
                 yield message
 
     def close(self) -> None:
+        self._stop_workers()
+        self._device.close()
+
+    def _stop_workers(self) -> None:
         for worker in self._workers:
             worker.child.process.kill()
         while self._workers:
             self._workers.pop().child.stop()
-        self._device.close()
 
     def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
         def take(count: int) -> list[Task]:
@@ -120,16 +125,19 @@ class LocalExecutor:
                     break
             return tasks
 
+        had_gpu = self._device.link
+        self._device.follow(next((w.tasks[0].describer for w in self._workers if w.tasks), None))
+        if had_gpu and not self._device.link:  # The workers may still be waiting for it.
+            again.extend(task for worker in self._workers for task in worker.tasks)
+            self._stop_workers()
         for worker in self._workers:
             worker.check_time()
-        # Also without new tasks, so that a failure during the last ones is told.
-        self._device.follow(next((w.tasks[0].describer for w in self._workers if w.tasks), None))
-        limit = self._limit_with_gpu if self._device.link else self._limit
-        for worker in self._workers[:limit]:
             if (room := worker.room) and (tasks := take(room)):
                 worker.send(tasks, self._device)
+        limit = self._limit_with_gpu if self._device.link else self._limit
         while len(self._workers) < limit and (tasks := take(LEAST_AHEAD)):
-            self._device.follow(tasks[0].describer)
+            if not self._workers:  # A GPU that is required starts before the first worker.
+                self._device.follow(tasks[0].describer)
             self._workers.append(Worker(inbox))
             self._workers[-1].send(tasks, self._device)
 

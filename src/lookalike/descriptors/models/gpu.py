@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,8 +18,6 @@ CUDA, PLUGIN = "CUDAExecutionProvider", "onnxruntime_ep_webgpu"
 # merge a few other tokens, which costs about 0.001. A faulty attention kernel has given 0.98.
 AGREEMENT = 0.995
 TIMINGS = 3
-
-Watchdog: TypeAlias = Callable[[], AbstractContextManager[None]]
 
 
 class NoGpuError(LookalikeError):
@@ -38,12 +35,9 @@ def require_provider() -> None:
 class GpuModel:
     """Making one loads the model, and checks it against the CPU."""
 
-    def __init__(self, model: OnnxModel, watchdog: Watchdog = nullcontext) -> None:
-        """Each step that a faulty driver could hang runs inside ``watchdog()``."""
-        self._model, self._watchdog = model, watchdog
-        with watchdog():
-            openers = list(_openers())
-        if not openers:
+    def __init__(self, model: OnnxModel) -> None:
+        self._model = model
+        if not (openers := list(_openers())):
             raise NoGpuError(
                 "none was found. Check its driver, and on Linux that libvulkan.so.1 is installed"
             )
@@ -53,8 +47,7 @@ class GpuModel:
         del on_cpu
         for opener in openers:
             try:
-                with watchdog():
-                    self._session = opener(graph)
+                self._session = opener(graph)
                 self.embed([])
                 return
             except Exception:
@@ -63,8 +56,7 @@ class GpuModel:
 
     def embed(self, patches: list[Array]) -> Array:
         """Each batch carries a test card, so that a GPU that goes wrong in silence is caught."""
-        with self._watchdog():
-            output = self._session.run(None, {"input": np.array([*patches, self._canary])})[0]
+        output = self._session.run(None, {"input": np.array([*patches, self._canary])})[0]
         if not np.isfinite(output).all():
             raise LookalikeError("it gave numbers that are not finite")
         cosines = (unit(output[-1]) * unit(self._expected)).sum(axis=1)
