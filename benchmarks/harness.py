@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -21,6 +22,8 @@ DATA = Path(os.environ.get("BENCHMARK_DATA", SHARED / "data"))
 WORK = Path(os.environ.get("BENCHMARK_WORK", Path(tempfile.gettempdir()) / "lookalike-benchmarks"))
 """Generated inputs, indexes and the peer are kept here between runs."""
 LABELLED = ("wang", "caltech101", "scenes15", "neu", "eurosat", "coil100")
+CPU_INFO = Path("/proc/cpuinfo")
+CAN_HIDE_VNNI = CPU_INFO.exists() and "cpuid_fault" in CPU_INFO.read_text()
 LOOKALIKE = (sys.executable, "-m", "lookalike")
 
 
@@ -89,6 +92,16 @@ def scratch() -> Iterator[Path]:
     WORK.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
         yield Path(folder)
+
+
+@contextmanager
+def without_vnni() -> Iterator[None]:
+    """Processes that start meanwhile see a CPU with AVX2 alone."""
+    with scratch() as folder:
+        source, library = Path(__file__).with_name("avx2.c"), folder / "avx2.so"
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        with patch.dict(os.environ, LD_PRELOAD=str(library)):
+            yield
 
 
 def generated(name: str, make: Callable[[Path], object]) -> Path:

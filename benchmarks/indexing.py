@@ -1,19 +1,17 @@
 """Indexing and the first query: whole processes on all cores, with the model already cached."""
 
-import os
 import signal
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 from benchmarks import peers
 from benchmarks.harness import (
+    CAN_HIDE_VNNI,
     DATA,
     LOOKALIKE,
     Figure,
@@ -22,6 +20,7 @@ from benchmarks.harness import (
     peak_megabytes,
     scratch,
     seconds,
+    without_vnni,
 )
 from benchmarks.photo_folders import copies, heic_files, phone_jpegs, raw_files
 
@@ -61,19 +60,9 @@ def against_rclip(name: str, folder: Path, target: float, rounds: int) -> Figure
     return side_by_side(name, target, theirs, ours, "rclip", rounds)
 
 
-@contextmanager
-def without_vnni() -> Iterator[None]:
-    """Processes that start meanwhile see a CPU with AVX2 alone."""
-    with scratch() as folder:
-        source, library = Path(__file__).with_name("avx2.c"), folder / "avx2.so"
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
-        with patch.dict(os.environ, LD_PRELOAD=str(library)):
-            yield
-
-
 def kinds_of_photo() -> Iterator[Figure]:
     yield against_rclip("Index wang", DATA / "wang", 4.6, ROUNDS)
-    if (cpu := Path("/proc/cpuinfo")).exists() and "cpuid_fault" in cpu.read_text():
+    if CAN_HIDE_VNNI:
         with without_vnni():
             yield against_rclip("The same without VNNI", DATA / "wang", 3.2, ROUNDS)
     yield against_rclip("Index 100 camera JPEGs", copies("camera", 100), 2.7, 3 * ROUNDS)
