@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -113,3 +114,10 @@ def test_results_can_be_pickled_and_make_plain_columns(photos, tmp_path):
         assert not any(isinstance(cell, dict | list | bytes) for cell in cells.to_numpy().ravel())
     assert pd.DataFrame(hits)["score"].tolist() == [hit.score for hit in hits]
     assert pickle.loads(pickle.dumps(hits))._repr_html_() == hits._repr_html_()
+
+
+def test_a_reader_that_leaves_early_gets_no_complaint(lookalike, folder):
+    line = [*lookalike.line, "status", folder]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -44,7 +44,7 @@ def test_unchanged_files_are_not_opened(collection, tasks):
 def test_moved_and_copied_files_are_not_described_again(collection, folder, tasks):
     (folder / "pets").mkdir()
     (folder / "cat.jpg").rename(folder / "pets" / "tom.jpg")
-    (folder / "rocket.jpg").rename(folder / "ROCKET.jpg")
+    (folder / "rocket.jpg").rename(folder / "aside").rename(folder / "ROCKET.jpg")  # For Wine.
     shutil.copy(folder / "coffee.jpg", folder / "tea.jpg")
     assert counts(collection.update()) == {"added": 1, "moved": 2, "unchanged": 2}
     assert {step for _, step in tasks} == {"hash"}

@@ -127,7 +127,7 @@ def test_nothing_leaves_a_kept_folder(untidy):
 
 
 def test_both_stay_where_nothing_shows_the_original(folder):
-    cat = Image.open(folder / "cat.jpg")
+    cat = Image.open(folder / "cat.jpg").copy()
     (folder / "cat.jpg").unlink()
     cat.save(folder / "a.png")
     cat.rotate(180).save(folder / "b.png")

@@ -155,7 +155,7 @@ def test_a_crop_may_be_turned(folder, turn):
 
 
 def test_a_burst_is_similar_with_the_sharpest_first(folder):
-    scene = Image.open(folder / "coffee.jpg")
+    scene = Image.open(folder / "coffee.jpg").copy()
     (folder / "coffee.jpg").unlink()
     for number, blur in enumerate([1.2, 0, 0.7]):
         frame = scene.crop((18 * number, 9 * number, 540 + 18 * number, 360 + 9 * number))

@@ -17,6 +17,7 @@ from PIL import Image
 
 from lookalike import Collection, LookalikeError
 from lookalike.images import walk
+from lookalike.store.database import Database
 from lookalike.web.server import running
 from tests.indexing.test_update import counts, names
 from tests.matching.test_dedupe import contents, updated
@@ -202,3 +203,10 @@ def test_any_spelling_is_the_same_folder(folder):
         assert other.status().index == collection.status().index
         other.label("cats", Path(spelling, "CAT.JPG"))
     assert [str(label.path) for label in collection.labels()] == [str(folder / "cat.jpg")]
+
+
+def test_a_database_opens_by_a_name_that_begins_like_a_shares(tmp_path):
+    """Here the server is ``.``, which stands for this machine's drives."""
+    database = Database(Path(rf"\\.\{tmp_path}", "a.sqlite"), ["CREATE TABLE t (a)"])
+    assert database.rows("SELECT * FROM t") == []
+    assert (tmp_path / "a.sqlite").exists()

@@ -1,5 +1,6 @@
 """The table of commands, and how each one ends."""
 
+import errno
 import os
 import sys
 import warnings
@@ -60,6 +61,11 @@ class Commands(click.Group):
             sys.stdout.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        except OSError as error:
+            if WINDOWS and error.errno == errno.EINVAL and not error.filename:
+                # That is its word for a pipe whose reader has left, after which Click ends quietly.
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from error
+            raise
 
 
 @click.group(

@@ -6,6 +6,7 @@ two operations is noticed, and no write-ahead log is left beside a file at rest.
 
 import json
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -89,7 +90,7 @@ class Database:
         """Let statements read another file's tables, as ``other.NAME``."""
         other.rows("SELECT 1")  # Creates or migrates it.
         with self:
-            self.rows("ATTACH ? AS other", [other.path.as_uri()])
+            self.rows("ATTACH ? AS other", [_uri(other.path)])
             try:
                 yield
             finally:
@@ -140,7 +141,7 @@ class Database:
         if not is_writable(path.parent):  # SQLite cannot create a log's index there.
             options = "?mode=ro" if os.path.exists(f"{path}-wal") else "?immutable=1"
         connection = self._session.connection = sqlite3.connect(
-            path.as_uri() + options, BUSY_SECONDS, isolation_level=None, uri=True
+            _uri(path) + options, BUSY_SECONDS, isolation_level=None, uri=True
         )
         try:
             make_private(path)
@@ -184,6 +185,11 @@ class Database:
                 f"PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = {self._journal};"
                 f"BEGIN IMMEDIATE; {steps}; PRAGMA user_version = {len(self._migrations)}; COMMIT"
             )
+
+
+def _uri(path: Path) -> str:
+    """SQLite allows no host in a URI, so the server of a Windows share goes into the path."""
+    return re.sub("^file://(?=[^/])", "file:////", path.as_uri())
 
 
 def id_list(ids: Iterable[int]) -> str:
