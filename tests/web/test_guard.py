@@ -46,7 +46,7 @@ def test_the_page_may_load_nothing_from_elsewhere_and_may_not_be_framed(api):
 
 
 def test_no_path_in_a_request_leads_to_a_file(api, samples):
-    path = str(samples / "cat/0.jpg")
+    path = (samples / "cat/0.jpg").as_posix()
     assert api.post("/api/search", json={"images": [{"id": path}]}).status_code == 422
     assert api.get(f"/api/images/{path}/picture").status_code == 404
     assert api.get("/page/%2e%2e/guard.py").status_code == 404

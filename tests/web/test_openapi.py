@@ -28,11 +28,12 @@ def test_no_request_gives_a_server_error_or_an_undocumented_reply(serve, folder,
 
     # Updating comes last, since it may exclude every image.
     for choice in "--exclude-path", "--include-path":
-        line = [sys.executable, "-m", "schemathesis.cli", "run", f"{address.origin}/openapi.json"]
+        line = [sys.executable, "-X", "utf8", "-m", "schemathesis.cli"]
+        line += ["run", f"{address.origin}/openapi.json"]
         line += ["--header", f"Authorization: Bearer {address.token}", choice, "/api/update"]
         line += ["--checks", CHECKS, "--phases", "coverage,fuzzing", "--max-examples", EXAMPLES]
         line += ["--seed", "1", "--generation-database", "none", "--suppress-health-check", "all"]
-        done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(line, cwd=tmp_path, capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stdout + done.stderr
         assert "passed" in done.stdout
 

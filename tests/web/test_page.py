@@ -52,7 +52,7 @@ def test_a_long_grid_holds_only_the_tiles_in_sight(visit, folder):
     tab.sees("The best 100 hits")
     tab.tile(1).get_by_role("link").press("End")
     tab.sees("The best 200 hits")
-    tab.page.go_back()
+    tab.travel(-1)
     expect(last).to_be_in_viewport()
 
 
@@ -74,11 +74,11 @@ def test_a_click_searches_and_the_history_keeps_each_search(visit, photos, sampl
 
     tab.page.reload()
     assert tab.shown() == bricks
-    tab.page.go_back()
+    tab.travel(-1)
     assert tab.shown() == by_texture
-    tab.page.go_back()
+    tab.travel(-1)
     assert tab.shown() == usual
-    tab.page.go_forward()
+    tab.travel(1)
     expect(tab.page.get_by_label("Texture")).to_be_checked()
 
 
@@ -279,7 +279,7 @@ def test_details_show_the_facts_and_descriptors_beside_the_querys(visit, photos,
     half = [following.entry.width / 2, following.entry.height / 2]
     assert tab.box_in_address() == pytest.approx(half * 2, abs=2)
     tab.sees("Where it appears")
-    tab.page.go_back()
+    tab.travel(-1)
     expect(details).to_be_visible()
     tab.page.keyboard.press("Escape")
     expect(details).to_be_hidden()

@@ -43,7 +43,7 @@ def test_clusters_open_into_their_parts_and_become_categories(visit, photos):
     assert tab.shown("Images") == names(parts[0])
     tab.press("Find more")
     assert set(names(parts[0].examples)) == set(tab.shown(verdict="right"))
-    tab.page.go_back()
+    tab.travel(-1)
     tab.press("Save as category")
     tab.page.keyboard.type("part\n")
     tab.sees(f"{len(parts[0])} right, 0 wrong")
@@ -173,7 +173,7 @@ def test_a_video_plays_from_its_hit_or_shows_the_frame(visit, folder, samples):
     tab.press("Find images like this image")  # That is the moment on the screen.
     tab.sees("Your picture")
     assert sorted(tab.shown()) == ["photos/old", "photos/plays"]
-    tab.page.go_back()
+    tab.travel(-1)
     tab.press("Previous")
     tab.sees("This browser cannot play the video")
     expect(tab.dialog.get_by_alt_text("old.avi")).to_have_js_property("naturalWidth", 320)

@@ -36,7 +36,7 @@ def test_a_double_click_searches_once(visit, photos, ids):
         list(spot),
     )
     assert tab.shown()[0] == "brick/5"
-    tab.page.go_back()
+    tab.travel(-1)
     tab.shown("Images")
 
 
@@ -92,7 +92,7 @@ def test_a_category_of_boxes_shows_its_marks(visit, photos, samples):
     assert sorted(tab.shown(verdict="right")) == sorted(names(hits[:3]))
     photos.remove_labels("eyes", hits[1:3])
     photos.label("eyes", samples / "cat/7.jpg")
-    tab.page.go_back()
+    tab.travel(-1)
     tab.page.reload()  # Its members have no boxes now, and one of its labels has.
     assert sorted(tab.shown("Members", "right")) == ["cat/0", "cat/7"]
 
@@ -127,7 +127,7 @@ def test_the_keyboard_stays_on_the_tile_that_was_left(visit, photos, ids):
     left = tab.tile(62)
     left.get_by_role("link").click()
     tab.shown()
-    tab.page.go_back()
+    tab.travel(-1)
     expect(left.get_by_role("link")).to_be_focused()
     expect(left).to_be_in_viewport()
     tab.keys("y")

@@ -49,6 +49,16 @@ class Visit:
     def go(self, route):
         self.page.evaluate("route => { location.hash = route }", route)
 
+    def travel(self, steps):
+        """Back or forward. Playwright's own way waits in vain for Firefox to load something."""
+        self.page.evaluate(
+            """steps => new Promise(done => {
+                addEventListener("popstate", () => done(), { once: true });
+                history.go(steps);
+            })""",
+            steps,
+        )
+
     def tiles(self, grid="Hits"):
         return self.page.get_by_role("list", name=grid).get_by_role("listitem")
 
