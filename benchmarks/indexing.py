@@ -17,6 +17,7 @@ from benchmarks.harness import (
     Figure,
     command,
     indexed,
+    median_seconds,
     peak_megabytes,
     scratch,
     seconds,
@@ -67,8 +68,11 @@ def kinds_of_photo() -> Iterator[Figure]:
             yield against_rclip("The same without VNNI", DATA / "wang", 3.2, ROUNDS)
     yield against_rclip("Index 100 camera JPEGs", copies("camera", 100), 2.7, 3 * ROUNDS)
     yield against_rclip("Index 100 phone JPEGs", phone_jpegs(), 2.6, 3 * ROUNDS)
-    yield against_rclip("Index 100 HEIC files", heic_files(100, previews=True), 2, ROUNDS)
-    yield against_rclip("Index 16 without previews", heic_files(16, previews=False), 2, ROUNDS)
+    for count, previews in (100, True), (16, False):  # rclip reads no HEIC under Linux.
+        taken = median_seconds(index_afresh, [heic_files(count, previews=previews)] * ROUNDS)
+        yield Figure(
+            f"Index {count} HEIC files with{'' if previews else 'out'} previews", taken, "s"
+        )
     yield against_rclip("Index 30 RAW files", raw_files(30), 2, ROUNDS)
 
 

@@ -1,7 +1,9 @@
 import os
+import time
 
 import pytest
 
+from lookalike.indexing import local
 from lookalike.indexing.local import LocalExecutor
 from lookalike.store.tasks import Task
 
@@ -22,3 +24,12 @@ def test_nothing_waits_behind_a_long_video(tmp_path):
     finally:
         executor.close()
         (tmp_path / "film.mp4").unlink()
+
+
+def test_a_suspended_supervisor_blames_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "PATIENCE_SECONDS", 2)
+    (tmp_path / "photo.jpg").write_bytes(b"a photo")
+    outcomes = LocalExecutor(1).run(Task(n, str(tmp_path / "photo.jpg")) for n in range(500))
+    next(filter(None, outcomes))
+    time.sleep(2.5)
+    assert [each.failure for each in outcomes if each] == [None] * 499

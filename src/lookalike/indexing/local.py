@@ -39,6 +39,7 @@ class Worker:
         """None until the worker has loaded its model."""
         self.timed_out = False
         self._pace = AHEAD_SECONDS
+        self._waited, self._checked = 0.0, time.monotonic()
         try:
             self.child = Child("lookalike.indexing.worker", lambda reply: inbox.put((self, reply)))
         except (OSError, RuntimeError) as error:
@@ -61,13 +62,16 @@ class Worker:
     def note_reply(self) -> None:
         now = time.monotonic()
         self._pace += (now - (self.busy_since or now) - self._pace) / 8
-        self.busy_since = now
+        self.busy_since, self._waited = now, 0
 
     def check_time(self) -> None:
+        """Time in which this process was suspended, as by Ctrl-Z, is not held against a file."""
+        before, self._checked = self._checked, time.monotonic()
         if self.tasks and self.busy_since:
+            self._waited += min(self._checked - before, 1)
             is_long = self.tasks[0].tile or _is_video(self.tasks[0])
             limit = LONG_PATIENCE_SECONDS if is_long else PATIENCE_SECONDS
-            if time.monotonic() - self.busy_since > limit:
+            if self._waited > limit:
                 self.timed_out = True
                 self.child.process.kill()
 
