@@ -59,7 +59,10 @@ def main() -> None:
     send = become_child()
     silence(2)
     link, cores = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, args=[link], daemon=True).start()
+    # On Windows, a library cannot load while a thread waits on stdin itself, so it waits on a copy.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_parent, args=[parent, link], daemon=True).start()
     try:
         gpu = GpuModel(open_model(link.model))
         if cores and (worth := gpu.worth_in_cores(min(cores, BATCH))) <= cores:
@@ -103,8 +106,8 @@ def _serve(
                 idle.append(connection)
 
 
-def _end_with_parent(link: Link) -> None:
-    sys.stdin.buffer.read()
+def _end_with_parent(parent: int, link: Link) -> None:
+    os.read(parent, 1)
     with suppress(OSError):
         os.unlink(link.address)
     with suppress(OSError):
