@@ -85,7 +85,6 @@ MODELS = {
     )
 }
 
-# Time grows with the side's square. A smaller one ranks worse, and a larger one no better, since it
-# magnifies the JPEG blocks of small thumbnails.
+# Time grows with the side's square. A smaller one ranks worse, and a larger one no better.
 WORDS = replace(MODELS["siglip2-base"], side=160, float_layers="^$", variant="-160")
 """What ``--words`` adds beside an index's own model."""
