@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -180,7 +181,7 @@ def test_exported_categories_say_the_same_elsewhere(lookalike, photos, folder, t
     assert all(name.endswith(".npy") for name in zipfile.ZipFile(tmp_path / "taught").namelist())
     here = {row.path.parent.name: row for row in photos.classify() if row.path.stem == "0"}
     for row in lookalike.json("classify", folder, "--using", tmp_path / "taught"):
-        expected = here[row["path"].rsplit("/", 1)[1][:-4]]
+        expected = here[Path(row["path"]).stem]
         assert (row["category"], row["score"]) == (
             expected.category,
             pytest.approx(expected.score, abs=2e-4),

@@ -10,12 +10,14 @@ from pycocotools.coco import COCO
 from lookalike import Box, Collection, LookalikeError, Region
 from lookalike.categories.label_files import FORMATS
 from lookalike.categories.labelling import classes_of
+from lookalike.system import WINDOWS
 
 BOXES = [
     ("cat.jpg", "eye", Box(0, 20, 50, 40)),
     ("cat.jpg", "eye", Box(101, 33, 27, 61)),
     ("coffee.jpg", "no", Box(7, 9, 120, 80)),
-    ("rocket.jpg", "tête & <nez>", Box(30, 1, 15, 90)),
+    # On Windows, globox reads and writes these files in the system's code page.
+    ("rocket.jpg", "tete & <nez>" if WINDOWS else "tête & <nez>", Box(30, 1, 15, 90)),
 ]
 
 
