@@ -96,8 +96,9 @@ def test_an_outside_picture_starts_a_search(visit, photos, samples, way):
             """([way, bytes]) => {
                 const data = new DataTransfer();
                 data.items.add(new File([new Uint8Array(bytes)], "mine.jpg"));
-                dispatchEvent(way === "drop" ? new DragEvent(way, { dataTransfer: data })
-                                             : new ClipboardEvent(way, { clipboardData: data }));
+                // Firefox's own constructor of clipboard events drops their files.
+                const name = way === "drop" ? "dataTransfer" : "clipboardData";
+                dispatchEvent(Object.assign(new Event(way), { [name]: data }));
             }""",
             [way, list(data)],
         )

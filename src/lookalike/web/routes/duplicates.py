@@ -33,7 +33,7 @@ class File(s.Asked):
 
 
 Keepers = Annotated[
-    tuple[File, ...], Field(max_length=s.MAX_TOP, description="Files that lead and stay.")
+    tuple[File, ...], Field(max_length=s.MAX_EXAMPLES, description="Files that lead and stay.")
 ]
 
 
@@ -134,8 +134,9 @@ def _plan(spares: SpareFiles) -> dict[str, Any]:
 
 def _files(here: Served, files: Keepers) -> list[Path]:
     """Those that are still there."""
-    found = ((e, wanted) for wanted in files for e in here.collection.files(wanted.id))
-    return [e.path for e, wanted in found if file_key(e.path) == wanted.file and e.path.exists()]
+    keys, ids = {each.file for each in files}, {each.id for each in files}
+    paths = (entry.path for image in ids for entry in here.collection.files(image))
+    return [path for path in paths if file_key(path) in keys and path.exists()]
 
 
 def _folders(here: Served, keys: tuple[str, ...]) -> list[Path]:

@@ -30,7 +30,7 @@ RAW_BODY = {
 
 
 class Lookup(s.Asked):
-    images: Annotated[list[s.Example], Field(max_length=s.MAX_TOP)]
+    images: Annotated[list[s.Example], Field(max_length=2 * s.MAX_EXAMPLES)]
 
 
 @router.get("/images", **list_of(Entry))
