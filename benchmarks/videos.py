@@ -106,7 +106,7 @@ def stills(seed: int = 0) -> Iterator[Figure]:
                 ):
                     hits, query = [], to_jpeg(still, 80)
                     times.append(seconds(lambda: hits.extend(collection.locate(query))))  # noqa: B023
-                    gaps = [abs(hit.time - time) for hit in hits if hit.path == clip]
+                    gaps = [abs(hit.time - time) for hit in hits if hit.path == clip.resolve()]
                     found[form] += bool(gaps and gaps[0] <= NEAR_SECONDS)
         count = len(times) // 2
         note = f"of {count}; the median takes {median(times):.2f} s"

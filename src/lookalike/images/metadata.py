@@ -58,7 +58,7 @@ def from_dicom(file: BinaryIO) -> Metadata:
 
 def from_video(file: BinaryIO) -> Metadata:
     with video.Video(file) as opened:
-        tags, frames = opened.tags, opened.stream.frames or round(opened.duration * opened.rate)
+        tags, frames = opened.tags, round(opened.duration * opened.rate)
         camera = _joined(tags.get("make") or tags.get("manufacturer"), tags.get("model"))
         return Metadata(max(2, frames), opened.taken, camera)
 

@@ -32,7 +32,7 @@ TILE_OVERLAP = 0.25
 @dataclass(frozen=True)
 class Metadata:
     frames: int = 1
-    """For some videos, an estimate."""
+    """For a video, an estimate."""
     taken: str | None = None
     """Local time, in ISO 8601."""
     camera: str | None = None

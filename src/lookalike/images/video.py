@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, takewhile
 from typing import Any, BinaryIO, Self
 
@@ -16,7 +16,7 @@ import numpy as np
 from lookalike.arrays import Array
 from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.color_codes import ColorCodes
-from lookalike.images.files import suffix
+from lookalike.images.files import VIDEO_SUFFIXES, suffix
 from lookalike.images.finishing import DAMAGED, check_size
 from lookalike.images.formats import import_extra
 from lookalike.images.miniatures import COVER_SECONDS, as_planes, is_blank, tiny_image
@@ -48,7 +48,8 @@ TICK = 0.001
 
 def accepts(head: bytes, name: str) -> bool:
     if head[4:8] == b"ftyp":
-        return not PICTURE_BRANDS.search(head[8 : int.from_bytes(head[:4])])
+        brands = head[8 : 12 if suffix(name) in VIDEO_SUFFIXES else int.from_bytes(head[:4])]
+        return not PICTURE_BRANDS.search(brands)
     is_transport_stream = suffix(name) in ("mts", "m2ts") and b"G" in (head[:1], head[4:5])
     return is_transport_stream or bool(SIGNATURES.match(head))
 
@@ -105,7 +106,7 @@ class Video:
     def rate(self) -> float:
         return float(self.stream.average_rate or self.stream.guessed_rate or 25)
 
-    @property
+    @cached_property
     def duration(self) -> float:
         """Live recordings do not state it, and are read to the end for it."""
         if self.stream.duration:

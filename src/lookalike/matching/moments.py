@@ -14,6 +14,7 @@ from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.decode import explained
 from lookalike.images.files import open_file
 from lookalike.images.picture import Still, resize, to_grey
+from lookalike.images.shots import MOST_FRAMES
 from lookalike.images.video import Video
 from lookalike.matching.alignment import Match, overlay
 from lookalike.matching.proposals import AlignmentImage
@@ -112,11 +113,13 @@ class Scanner:
     def _stretches(self, places: list[int]) -> Iterator[Still]:
         """From each of these indexed frames up to the next. Neighbours are decoded in one go."""
         times = [each.time or 0 for each in self._frames] + [math.inf]
+        # A very long video has wider gaps, since its frames are limited.
+        reach = max(REACH_SECONDS, 2 * self._video.duration / MOST_FRAMES)
         while places:
             first = last = places.pop(0)
             while places and times[places[0]] - times[last] <= REACH_SECONDS / 2:
                 last = places.pop(0)
-            end = min(times[last + 1], times[last] + REACH_SECONDS)
+            end = min(times[last + 1], times[last] + reach)
             for still in self._video.since(times[first], self._frames[first].frame):
                 if (still.time or 0) >= end:
                     break
