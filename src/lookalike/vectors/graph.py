@@ -34,16 +34,31 @@ def _links(vectors: Array, averaged: int, reach: float, mutuality: float) -> Arr
     count = len(vectors)
     similarity = vectors @ vectors.T
     if kept := min(averaged, count - 1):
-        closest = np.argpartition(similarity, -kept - 1, axis=1)[:, -kept - 1 :]
+        closest = _highest_first(similarity, kept + 1)
         weights = np.take_along_axis(similarity, closest, axis=1).clip(0) ** 2
-        vectors = unit(np.einsum("nk,nkd->nd", weights, vectors[closest]))
-        similarity = vectors @ vectors.T
+        for _ in range(2):  # The averages' products follow from those that are known.
+            similarity = (weights[:, None] @ similarity[closest])[:, 0].T.copy()
+        scale = similarity.diagonal().clip(1e-12) ** -0.5
+        similarity *= scale * scale[:, None]
     np.fill_diagonal(similarity, -1)
     # Distant ranks are cut off: their weights would be denormal numbers, which are very slow.
-    ranks = np.empty_like(similarity)
-    np.put_along_axis(ranks, np.argsort(-similarity), np.arange(count, dtype=np.float32), axis=1)
-    mutual = mutuality * np.maximum(ranks, ranks.T) + (1 - mutuality) * np.minimum(ranks, ranks.T)
-    return similarity.clip(0) ** 2 * np.exp(-mutual.clip(max=15 * reach) / np.float32(reach))
+    order = _highest_first(similarity, int(15 * reach))
+    ranks = np.full_like(similarity, 15 * reach)
+    np.put_along_axis(ranks, order, np.arange(order.shape[1], dtype=np.float32), axis=1)
+    mutual = np.maximum(ranks, ranks.T)
+    if mutuality < 1:
+        mutual += (1 - mutuality) * (np.minimum(ranks, ranks.T) - mutual)
+    return similarity.clip(0) ** 2 * np.exp(mutual / np.float32(-reach))
+
+
+def _highest_first(cosines: Array, count: int) -> Array:
+    """The columns of each row's highest. Sorting them within their values beats an argsort."""
+    bits = cosines.shape[1].bit_length()
+    keys = (cosines * -(2 ** (30 - bits))).astype(np.int32)
+    keys <<= bits
+    keys |= np.arange(cosines.shape[1], dtype=np.int32)
+    keys.sort(axis=1)
+    return keys[:, :count] & (2**bits - 1)
 
 
 def diffusion_similarity(examples: Array, others: Array) -> Array:
@@ -53,9 +68,23 @@ def diffusion_similarity(examples: Array, others: Array) -> Array:
     """
     links = _links(np.concatenate([examples, others]), AVERAGED, RERANKING_REACH, 1)
     scale = (links.sum(axis=1) + 1e-6) ** -0.5
-    step = ALPHA * links * scale * scale[:, None]
-    spread = unit(np.linalg.inv(np.eye(len(links), dtype=np.float32) - step).clip(0))
+    links *= -ALPHA * scale
+    links *= scale[:, None]
+    np.fill_diagonal(links, 1)
+    spread = unit(_inverse(links).clip(0))
     return spread[len(examples) :] @ spread[: len(examples)].T
+
+
+def _inverse(matrix: Array) -> Array:
+    """Of a positive definite matrix, by Schur complements. NumPy's takes three times as long."""
+    if (half := len(matrix) // 2) < 24:
+        return np.linalg.inv(matrix)
+    first, inverse = _inverse(matrix[:half, :half]), np.empty_like(matrix)
+    solved = first @ matrix[:half, half:]
+    inverse[half:, half:] = last = _inverse(matrix[half:, half:] - matrix[half:, :half] @ solved)
+    inverse[:half, half:] = corner = -solved @ last
+    inverse[half:, :half], inverse[:half, :half] = corner.T, first - corner @ solved.T
+    return inverse
 
 
 def nearest(queries: Array, base: Array, count: int, progress: OnProgress) -> tuple[Array, Array]:
