@@ -1,6 +1,5 @@
 """What FAISS does: the approximate back end of `VectorIndex`, and k-means."""
 
-import os
 import sys
 import threading
 from contextlib import nullcontext, suppress
@@ -15,7 +14,7 @@ from blake3 import blake3
 
 from lookalike.arrays import Array, chunks
 from lookalike.progress import OnProgress, Progress
-from lookalike.system import lock, replacing
+from lookalike.system import is_writable, lock, replacing
 from lookalike.vectors.index import VectorIndex
 
 TRAINING_VECTORS = 40_000
@@ -54,8 +53,8 @@ class AnnIndex:
         """Load it, training and extending it as far as ``source`` needs."""
         limit_threads()
         path, count = source.config.path, len(source.views)
-        is_writable = os.access(path.parent, os.W_OK)
-        with lock(path.with_suffix(".lock")) if is_writable else nullcontext():
+        may_save = is_writable(path.parent)
+        with lock(path.with_suffix(".lock")) if may_save else nullcontext():
             ann = cls._load(path)
             if (
                 not ann
@@ -73,7 +72,7 @@ class AnnIndex:
                     ids = batch.astype(np.int64).repeat(source.vectors_per_item)
                     ann.index.add_with_ids(source.embed(batch) @ ann.projection, ids)
                 ann.covered[views] = True
-                if is_writable:
+                if may_save:
                     ann._save(path)
         return ann
 
