@@ -8,7 +8,7 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.errors import LookalikeError
-from lookalike.system import replacing
+from lookalike.system import is_writable, replacing
 
 
 def load(path: Path, version: str, *names: str) -> list[Array] | None:
@@ -24,5 +24,6 @@ def load(path: Path, version: str, *names: str) -> list[Array] | None:
 
 
 def save(path: Path, version: str, **arrays: Array) -> None:
-    with suppress(LookalikeError), replacing(path) as scratch:
-        np.savez(scratch, version=version, **arrays)  # type: ignore[arg-type]
+    if is_writable(path.parent):
+        with suppress(LookalikeError), replacing(path) as scratch:
+            np.savez(scratch, version=version, **arrays)  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from blake3 import blake3
 
 from lookalike.analysis import cache
 from lookalike.arrays import Array, chunks, lengths, places_by_value
+from lookalike.images.miniatures import is_blank
 from lookalike.progress import OnProgress
 from lookalike.results import Entry
 from lookalike.vectors import knn
@@ -22,8 +23,6 @@ CHUNK = 512
 LINKS = 24
 # A link weakens by 1/e over this many ranks. More suits large classes, and fewer suits small ones.
 REACH = 6
-# A frame whose tiny image varies by at most this many levels does not stand for its file.
-PLAIN_FRAME = 8
 
 
 class ImageSet:
@@ -47,10 +46,18 @@ class ImageSet:
 
     def rows_of(self, items: Array) -> Array:
         """The row of each item's content, or -1."""
-        own, wanted = self.corpus.contents_of(self.items), self.corpus.contents_of(items)
-        table = np.full(max(own.max(initial=0), wanted.max(initial=0)) + 1, -1)
-        table[own] = self.rows
-        return table[wanted]
+        return self._by_content[self.corpus.contents_of(items).clip(max=len(self._by_content) - 1)]
+
+    @cached_property
+    def _by_content(self) -> Array:
+        contents = self.corpus.contents_of(self.items)
+        table = np.full(contents.max(initial=0) + 2, -1)
+        table[contents] = self.rows
+        return table
+
+    def find(self, entries: list[Entry]) -> Array:
+        """The row of each."""
+        return self.rows_of(np.array([self.corpus.find(entry) for entry in entries], int))
 
     def entries(self, rows: Array) -> list[list[Entry]]:
         """The files of each of these different rows."""
@@ -144,7 +151,7 @@ class ImageSet:
         contents = corpus.contents_of(corpus.items)
         is_chosen = np.bincount(contents)[contents] == 1
         for places in _grouped(np.flatnonzero(~is_chosen), contents[~is_chosen]).values():
-            is_shown = np.ptp(corpus.tiny_images(corpus.items[places]), axis=(1, 2)) > PLAIN_FRAME
+            is_shown = ~np.array([*map(is_blank, corpus.tiny_images(corpus.items[places]))])
             places = places[is_shown] if is_shown.any() else places
             vectors = self._fixed.embed(corpus.features(corpus.items[places]))
             is_chosen[places[(vectors @ vectors.mean(axis=0)).round(4).argmax()]] = True

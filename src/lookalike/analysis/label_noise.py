@@ -21,8 +21,9 @@ LEAST_VOTE = 0.03
 FITTED, ROUNDS, NOISE, NOISE_BOUNDS = 20_000, 25, 0.05, (0.01, 0.3)
 # The weights of the two kinds of evidence are drawn toward these, which decide in a small set.
 WEIGHTS, WEIGHT_PRECISION = (6.0, 0.5), (0.03, 1.0)
-# A class is one of looks if this many of its images, beyond chance, are classified as it.
-LEAST_KAPPA = 0.3
+# A class is one of looks if this many of its images, beyond chance, are classified as it with
+# this many times the chance of any other.
+LEAST_KAPPA, CLEAR_LEAD = 0.3, 1.5
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class LabelModel:
     """Classes, or -1."""
     votes: Array
     """Each one's share of the neighbours."""
+    regressions: Array
+    """About 1 for a typical member of a class, and 0 for the rest."""
     likelihoods: Array
     """The chance of each, judged by the image alone."""
     posteriors: Array
@@ -42,9 +45,8 @@ class LabelModel:
     def fit(cls, images: ImageSet, labels: Array) -> "LabelModel":
         """``labels`` numbers two classes or more from 0, and is -1 for an image without one."""
         candidates, votes = _votes(images, labels)
-        evidence = np.stack(
-            [_ridge(images, labels, candidates), np.log1p(votes / LEAST_VOTE)], axis=2
-        )
+        regressions = _ridge(images, labels, candidates)
+        evidence = np.stack([regressions, np.log1p(votes / LEAST_VOTE)], axis=2)
         # Classes that are no candidates have no evidence, and share the last column.
         is_real, classes = candidates >= 0, labels.max() + 1
         counts = np.column_stack([is_real, classes - is_real.sum(axis=1)]).astype(np.float32)
@@ -52,14 +54,15 @@ class LabelModel:
         fitted = np.flatnonzero(labels >= 0)[:FITTED]
         weights, noise = _expectation_maximization(evidence[fitted], counts[fitted], classes)
         likelihoods, posteriors = _chances(evidence, counts, weights, noise, classes)
-        return cls(candidates, votes, likelihoods[:, :-1], posteriors[:, :-1])
+        return cls(candidates, votes, regressions, likelihoods[:, :-1], posteriors[:, :-1])
 
-    def are_learnable(self) -> Array:
+    def are_learnable(self, classes: int) -> Array:
         """A mask of the classes whose images look alike. ``misc`` and ``best of`` do not."""
         is_labelled = self.candidates[:, 0] >= 0
-        labels, likeliest = self.candidates[is_labelled, 0], self.likelihoods[is_labelled].argmax(1)
-        sizes = np.bincount(labels)
-        recall, chance = np.bincount(labels, likeliest == 0) / sizes.clip(1), sizes / len(labels)
+        labels, chances = self.candidates[is_labelled, 0], self.likelihoods[is_labelled]
+        sizes = np.bincount(labels, minlength=classes)
+        is_right = chances[:, 0] > CLEAR_LEAD * chances[:, 1:].max(1)
+        recall, chance = np.bincount(labels, is_right, classes) / sizes.clip(1), sizes / len(labels)
         return recall - chance >= LEAST_KAPPA * (1 - chance)
 
 

@@ -11,11 +11,8 @@ from lookalike.categories.labelling import SPLIT, classes_of
 Folder: TypeAlias = tuple[str, ...]
 """The parts of its path."""
 
-# A folder that is named by a date or by a camera is no class.
-NO_CLASS = re.compile(
-    r"(?i)(.*[^a-z\d])?(19|20)\d\d((\D?[01]\d){1}(\D?[0-3]\d)?)?([^a-z\d].*)?"
-    r"|dcim|\d{3}(apple|canon|nikon|msdcf|olymp|gopro|media|andro|[_a-z]*_[_a-z]*)"
-)
+# Folders that are named by a date or by a camera are no classes, unless they are a few among many.
+NO_CLASS = re.compile(r"(19|20)\d\d([01]\d([0-3]\d)?)?(\D.*)?|DCIM|\d{3}[A-Z_][A-Z\d_]{4}")
 # A model learns from the first of these, so a leak is reported in the later ones.
 SPLIT_ORDER = {"train": 0, "val": 1, "valid": 1, "validation": 1, "dev": 2, "eval": 3, "test": 4}
 
@@ -38,7 +35,12 @@ class Layout:
         for folder, (depth, _) in splits.items():
             rest[folder] = rest[folder][:depth] + rest[folder][depth + 1 :]
         named = _below_common({folder: parts for folder, parts in rest.items() if parts})
-        classes = {f: p[0] for f, p in named.items() if p and not NO_CLASS.fullmatch(p[0])}
+        names = {parts[0] for parts in named.values() if parts}
+        dated = set(filter(NO_CLASS.fullmatch, names))
+        names -= dated if 2 * len(dated) >= len(names) else set()
+        classes = {
+            folder: parts[0] for folder, parts in named.items() if parts and parts[0] in names
+        }
         return cls(classes, {folder: name for folder, (_, name) in splits.items()})
 
 
@@ -57,7 +59,12 @@ def _splits(parts: dict[Folder, Folder], files: Counter[Folder]) -> dict[Folder,
     """Each folder's split, and how deep its name lies. A lone ``train`` is a class of vehicles."""
     classes = classes_of({own[:2] for own in parts.values() if own})
     if any(name != own[0] for own, name in classes.items()):
-        return {folder: (0, own[0]) for folder, own in parts.items() if own[:2] in classes}
+        tops = {own[0] for own in classes}
+        return {
+            folder: (0, own[0])
+            for folder, own in parts.items()
+            if own and (own[0] in tops or SPLIT.fullmatch(own[0]))
+        }
     for depth in range(3):
         found = {f: p[depth] for f, p in parts.items() if p[depth:] and SPLIT.fullmatch(p[depth])}
         are_several = len({split_rank(name)[0] for name in found.values()}) > 1

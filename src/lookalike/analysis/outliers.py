@@ -12,32 +12,47 @@ from lookalike.arrays import Array, lengths, places_by_value, sigmoid, unit
 
 # Misfits count from this quantile of the collection's, so that a varied one has few outliers.
 ORDINARY = 0.85
-# An image is an outlier from this misfit on. With classes, less suffices if its neighbours do not
-# share its label: from this, plus so much for their share in its own class and in the likeliest.
-MISFIT, LABELLED_MISFIT, OWN_SUPPORT, BEST_SUPPORT = 1.15, 0.3, 1.2, 0.5
-# So is one that lies this much further from its neighbours than they do from theirs.
+# An image is an outlier from this misfit with the nearest cluster, or with the likeliest class.
+MISFIT, CLASS_MISFIT = 1.25, 1.45
+# With classes it is also one from this mean misfit with its own and the likeliest, plus so much
+# for its own class's share of the neighbours, and so much for the regression to the likeliest.
+MEAN_MISFIT, VOTE_WEIGHT, REGRESSION_WEIGHT = 0.85, 1.2, 1.35
+# The first counts as at most this much more, since a mislabelled image is far from its own too.
+FURTHEST = 1.5
+# Without classes, an outlier is also what is this much further from its neighbours than they are.
 ISOLATION, NEAR = 1.25, 10
 # A cluster is a kind of image if it has this share of the usual cluster's size, or this many.
 LEAST_SHARE, ALWAYS_KIND = 1 / 3, 60
+# One that is in such a cluster, at this cosine to its neighbours, needs this much more.
+CLOSE, MEMBERSHIP = 0.3, 0.4
 # With fewer images, nothing is usual.
 LEAST_IMAGES = 20
+OUTLIER = 0.5
+"""Outliers score more."""
 
 
-def outliers_of_classes(images: ImageSet, labels: Array, likeliest: Array, votes: Array) -> Array:
-    """Scores, above a half for outliers. ``votes`` has the shares for the two classes."""
-    needed = LABELLED_MISFIT + votes @ (OWN_SUPPORT, BEST_SUPPORT)
-    misfits = _misfits(images, images.sums(images.fixed, labels), labels, likeliest)
-    return _scores(misfits - np.minimum(needed, 1.25 * MISFIT), labels >= 0)
+def outliers_of_classes(
+    images: ImageSet, labels: Array, likeliest: Array, own_votes: Array, regressions: Array
+) -> Array:
+    """Scores. ``regressions`` are those to the ``likeliest`` classes."""
+    own, least = _misfits(images, images.sums(images.fixed, labels), labels, likeliest)
+    relative = regressions / max(0.1, float(np.median(regressions[labels >= 0])))
+    support = VOTE_WEIGHT * own_votes + REGRESSION_WEIGHT * relative
+    excess = least + (own - least).clip(max=FURTHEST) / 2 - support - MEAN_MISFIT
+    return _scores(np.maximum(excess, least - CLASS_MISFIT), labels >= 0)
 
 
 def outliers_of_clusters(images: ImageSet, clusters: Array) -> Array:
-    """Scores, above a half for outliers."""
+    """Scores."""
     sizes, sums = np.bincount(clusters), images.sums(images.fixed, clusters)
     kinds = np.flatnonzero(sizes >= min(LEAST_SHARE * np.median(sizes[clusters]), ALWAYS_KIND))
     means = unit(sums[kinds])
     nearest = images.each("Comparing", lambda rows: kinds[(images.fixed(rows) @ means.T).argmax(1)])
-    excess = _misfits(images, sums, clusters, nearest) - MISFIT
-    return _scores(np.maximum(excess, _isolation(images) - ISOLATION), clusters >= 0)
+    excess = _misfits(images, sums, clusters, nearest)[1] - MISFIT
+    closeness = images.each("Comparing", lambda rows: images.graph.cosines(rows)[:, :NEAR].mean(1))
+    excess = np.maximum(excess, _isolation(images, _distance(closeness)) - ISOLATION)
+    is_member = np.isin(clusters, kinds) & (closeness > CLOSE)
+    return _scores(excess - MEMBERSHIP * is_member, clusters >= 0)
 
 
 def _scores(excess: Array, is_judged: Array) -> Array:
@@ -45,7 +60,7 @@ def _scores(excess: Array, is_judged: Array) -> Array:
 
 
 def _misfits(images: ImageSet, sums: Array, groups: Array, tried: Array) -> Array:
-    """How much further each row is from the group ``tried`` than that group's members are."""
+    """Shape ``(2, rows)``: how much further than usual a row is from its group and ``tried``."""
 
     def distances(rows: Array) -> Array:
         vectors, both = images.fixed(rows), np.column_stack([groups[rows], tried[rows]])
@@ -56,14 +71,13 @@ def _misfits(images: ImageSet, sums: Array, groups: Array, tried: Array) -> Arra
     usual = np.zeros(len(sums) + 1)
     for group, rows in places_by_value(groups).items():
         usual[group] = np.median(own[rows])
-    misfits = found - usual[tried]
-    return misfits - np.quantile(misfits[groups >= 0], ORDINARY)
+    misfits = np.stack([own - usual[groups], found - usual[tried]])
+    return misfits - np.quantile(misfits[1, groups >= 0], ORDINARY)
 
 
-def _isolation(images: ImageSet) -> Array:
-    """The local outlier factor (Breunig et al., 2000), and partly the distance itself."""
+def _isolation(images: ImageSet, own: Array) -> Array:
+    """The local outlier factor (Breunig et al., 2000), from each row's distance to neighbours."""
     graph = images.graph
-    own = images.each("Comparing", lambda rows: _distance(graph.cosines(rows)[:, :NEAR].mean(1)))
     theirs = images.each("Comparing", lambda rows: np.median(own[graph.neighbors(rows)], axis=1))
     factor = own - theirs
     # Beside a burst, whose shots are very close, any other image has a high factor.

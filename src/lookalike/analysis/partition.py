@@ -12,11 +12,11 @@ from lookalike.vectors import knn
 
 # Louvain's resolution grows by one for each so many images, within these bounds. Higher finds
 # smaller subjects, and leaves more to merge.
-IMAGES_PER_RESOLUTION, RESOLUTIONS = 200, (1.5, 5)
+IMAGES_PER_RESOLUTION, RESOLUTIONS = 200, (2, 10)
 # More communities than this, as the events of a photo library give, are themselves grouped.
 MOST_COMMUNITIES = 400
 # Two clusters merge while their affinity reaches this. Higher leaves more, and purer ones.
-LEAST_AFFINITY = 0.19
+LEAST_AFFINITY = 0.22
 # Unlinked clusters count as linked by this share, so they merge if their means nearly agree.
 LEAST_LINKED = 0.002
 # Given a count, merging starts from this many times as many, so that it has a choice.
@@ -31,7 +31,7 @@ def partition(images: ImageSet, count: int | None = None, least: int = 1) -> Arr
     groups = _communities(links, min(wanted, len(images)))
     sums = images.sums(images.centred, groups)
     while len(sums) > max(MOST_COMMUNITIES, 2 * wanted):
-        coarse = _communities(_links_of_means(sums, images), wanted)
+        coarse = _communities(_links_of_means(sums, images), max(wanted, MOST_COMMUNITIES // 4))
         if coarse.max() + 1 > 0.9 * len(sums):
             break
         groups, sums = coarse[groups], _added(sums, coarse)

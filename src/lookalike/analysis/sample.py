@@ -9,6 +9,7 @@ import numpy as np
 from lookalike.analysis.image_set import ImageSet
 from lookalike.arrays import Array, chunks
 from lookalike.errors import require_count
+from lookalike.matching.components import components
 from lookalike.matching.duplicates import related_items
 from lookalike.progress import OnProgress, reported
 from lookalike.results import Hit, Hits
@@ -89,13 +90,14 @@ def _greedy(vectors: Array, covered: Array) -> Iterator[int]:
 
 
 def _distinct(images: ImageSet, old: Array, new: Array) -> Array:
-    """``old``, and the rows of ``new`` that are no version of an earlier one."""
-    rows = np.concatenate([old, new])
-    place = {item: number for number, item in enumerate(images.items[rows].tolist())}
-    pairs = related_items(
-        images.corpus.only(images.items[rows]), images.items[new], images.progress
-    )
-    return np.delete(rows, [max(place[first], place[second]) for first, second in pairs])
+    """``old`` and ``new``, less those that are versions of an earlier one."""
+    rows, corpus = np.concatenate([old, new]), images.corpus
+    owners = images.rows_of(corpus.items)
+    picked, added = (corpus.items[np.isin(owners, some)] for some in (rows, new))
+    pairs = images.rows_of(related_items(corpus.only(picked), added, images.progress))
+    place = {row: number for number, row in enumerate(rows.tolist())}
+    sets = components((place[first], place[second]) for first, second in pairs.tolist())
+    return np.delete(rows, [later for places in sets for later in sorted(places)[1:]])
 
 
 def _shares(images: ImageSet, rows: Array) -> Array:

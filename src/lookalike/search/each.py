@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lookalike.errors import UnreadableImageError, UsageError
 from lookalike.images.files import claims_to_be_image
+from lookalike.images.picture import as_clock
 from lookalike.images.walk import Walk
 from lookalike.progress import OnProgress
 from lookalike.results import Answer, Answers, Failure, Hits
@@ -15,7 +16,7 @@ from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.threads import on_all_cores
 
 # A thread answers this many queries with one connection to the catalog.
-BATCH = 16
+BATCH = 25
 
 
 def search_each(
@@ -45,8 +46,9 @@ def search_each(
     # The first query is alone, so that what all of them need is loaded once.
     results = [answer(*query) for query in queries[:1]]
     batches = [queries[start : start + BATCH] for start in range(1, len(queries), BATCH)]
-    for some in on_all_cores("Searching", answer_all, batches, progress, BATCH):
-        results += some
+    with corpus.keeping_entries():
+        for some in on_all_cores("Searching", answer_all, batches, progress, BATCH):
+            results += some
     failed = [r for r in results if isinstance(r, Failure) and claims_to_be_image(r.path.name)]
     return Answers((r for r in results if isinstance(r, Answer)), failed)
 
@@ -61,5 +63,9 @@ def _expanded(image: Image) -> Iterator[Image]:
 def _name(image: Image, number: int) -> str:
     """Its path as an IMAGE is written, or for pixels and bytes its place among those given."""
     reference = Reference.to(image)
-    name = str(reference.paths[0]) if reference.paths else str(number)
+    name = str(number)
+    if isinstance(reference.source, str | os.PathLike):
+        name = os.path.normpath(absolute(reference.source))
+    if reference.time is not None or reference.frame is not None:
+        name += f"#{reference.frame if reference.time is None else as_clock(reference.time)}"
     return f"{name}@{reference.box}" if reference.box else name
