@@ -15,6 +15,8 @@ NAMES = (
     "locate",
     "duplicates",
     "videos",
+    "explore",
+    "explore_speed",
     "regions",
     "models",
     "mixing",

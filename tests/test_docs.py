@@ -27,6 +27,8 @@ def text_of(page):
         ("guide.md", "sh", ["sh", "-ec"]),
         ("categories.md", "sh", ["sh", "-ec"]),
         ("duplicates.md", "sh", ["sh", "-ec"]),
+        ("explore.md", "sh", ["sh", "-ec"]),
+        ("explore.md", "python", [sys.executable, "-c"]),
         ("models.md", "sh", ["sh", "-ec"]),
         ("models.md", "python", [sys.executable, "-c"]),
         ("python.md", "python", [sys.executable, "-c"]),

@@ -48,7 +48,8 @@ def find_duplicates(
     """Given two sides, only the groups with a file from each. One in both is the second's."""
     images, verdicts = ComparisonSet(sides, progress), Verdicts(sides[0].derived.parent)
     try:
-        found = _related_rows(images, verdicts, request.kinds)
+        found = _related_rows(images, verdicts, {"copy"} if request.whole_frames else request.kinds)
+        found = {p: r for p, r in found.items() if r.has_same_frame or not request.whole_frames}
         if request.kinds & {"copy", "crop", "edit"}:
             found |= related_videos(images, verdicts)
         contents, side_of = _contents(images, {row for pair in found for row in pair}, request.keep)
@@ -184,9 +185,13 @@ def same_pictures(corpus: Corpus) -> list[list[int]]:
 
 
 def related_items(corpus: Corpus, new: Array, progress: OnProgress) -> Array:
-    """Shape ``(pairs, 2)``: items whose thumbnails show one picture, at least one of them new."""
-    images = ComparisonSet([corpus], progress, every_frame=True)
-    relations: dict[tuple[int, int], Relation] = {}
-    for search, _ in SEARCHES.values():
+    """Shape ``(pairs, 2)``: the first items of files that show one picture.
+
+    Pairs of stills without a ``new`` one are left out.
+    """
+    images = ComparisonSet([corpus], progress)
+    relations = related_videos(images, Verdicts(corpus.derived.parent))
+    for search in PairSearch.find_wholes, PairSearch.find_parts:
         search(PairSearch(images, np.isin(images.items[:, 0], new), relations))
-    return images.items[np.array(list(relations), int).reshape(-1, 2), 0]
+    pairs = [pair for pair, r in relations.items() if r.kind != "similar" or r.may_be_copy]
+    return images.items[np.array(pairs, int).reshape(-1, 2), 0]

@@ -16,6 +16,8 @@ DEFAULT_KINDS = KINDS[:-1]
 class Request:
     kinds: frozenset[str]
     keep: list[Path]
+    whole_frames: bool = False
+    """Seek only versions with the same frame. Crops and borders take ten times as long."""
 
     @classmethod
     def of(cls, kinds: Iterable[str], keep: Iterable[PathLike]) -> "Request":

@@ -56,6 +56,7 @@ class Corpus:
         self._lock, self._opened = threading.Lock(), list[VectorFile]()
         self._parts: dict[Filter, Corpus] = {}
         self._memo: dict[object, Any] = {}
+        self._kept_entries: dict[int, list[Entry]] | None = None
 
     def __len__(self) -> int:
         return len(self.items)
@@ -117,7 +118,7 @@ class Corpus:
         part = copy.copy(self)
         for name in "_views", "_contents", "items", "views", "video_items", "_has":
             vars(part).pop(name, None)
-        part.filter, part._memo = chosen, {}
+        part.filter, part._memo, part._kept_entries = chosen, {}, None
         return part
 
     @property
@@ -267,7 +268,20 @@ class Corpus:
 
     def entries_of(self, items: Iterable[int]) -> dict[int, list[Entry]]:
         """Each item's files, those that are online first."""
-        return self._catalog.entries_of(items, self.filter)
+        if (kept := self._kept_entries) is None:
+            return self._catalog.entries_of(items, self.filter)
+        if lacking := set(items := list(map(int, items))).difference(kept):
+            kept |= self._catalog.entries_of(lacking, self.filter)
+        return {item: kept[item] for item in items}
+
+    @contextmanager
+    def keeping_entries(self) -> Iterator[None]:
+        """For a run of queries, whose hits recur. Each item's files are then read once."""
+        self._kept_entries = {}
+        try:
+            yield
+        finally:
+            self._kept_entries = None
 
     def failures(self) -> list[Failure]:
         return self._catalog.failures(self.filter)
