@@ -13,6 +13,8 @@ from lookalike.arrays import Array, places_by_value
 FRAMES = 6
 # A collection or a kind has a standard of its own from this many images on.
 LEAST_PEERS = 10
+# Where the usual sharpness is under this, as in X-rays, only noise differs and nothing is blurry.
+SOFT_KIND = 0.3
 
 
 class Rule(NamedTuple):
@@ -69,6 +71,7 @@ def _limits(values: Array, kinds: Array) -> Array:
         if kind >= 0 and len(rows) >= LEAST_PEERS:  # A folder of icons is still tiny.
             standards[rows, :-1] = _quartiles(values[rows], overall)[:-1]
     limits = np.minimum(limit, share * standards)
+    limits[standards[:, 3] < SOFT_KIND, 3] = 0
     is_black_or_white = np.minimum(values[:, 1], values[:, 2]) < 2
     limits[is_black_or_white, 0] = limit[0]  # That is blank in any company.
     return limits
