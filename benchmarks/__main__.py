@@ -19,6 +19,7 @@ NAMES = (
     "explore_speed",
     "regions",
     "models",
+    "words",
     "mixing",
     "scale",
     "filters",

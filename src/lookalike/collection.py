@@ -372,7 +372,7 @@ class Collection:
         """A folder that lies in the other comes second."""
         if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
-            against.update(progress=progress)
+            against.update(resume=False, progress=progress)
         self._location = self._location.current()  # A parent may have just taken this index over.
         if against is None:
             return [self]
@@ -399,7 +399,7 @@ class Collection:
         action = Action(move_to, trash, undo)
         spares = self._dedupe(_listed(keep), action, only, progress)
         if spares and action.moves_files and not self.is_new:
-            self.update(wait=True, progress=progress)
+            self.update(resume=False, wait=True, progress=progress)
         return spares
 
     @_opened

@@ -64,6 +64,11 @@ def index(
     with progress_bar() as progress:
         report = collection.update(**options, wait=True, progress=progress)
     show(report)
+    if options["words"]:
+        status = collection.status()
+        note(
+            f"Words can find {status.images - status.awaiting_words:,} of {status.images:,} images."
+        )
     if watch:
         note("Watching for changes. Press Ctrl-C to stop.")
         kept = {name: options[name] for name in ("workers", "device", "cluster")}
