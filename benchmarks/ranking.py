@@ -66,7 +66,7 @@ def altered_copies() -> Iterator[Figure]:
         for path in dice.sample(paths, 300):
             copy = io.BytesIO()
             alter(Image.open(path).convert("RGB"), dice).save(copy, "JPEG", quality=80)
-            ours.append(collection.search(copy.getvalue(), top=1)[0].path == path)
+            ours.append(collection.search(copy.getvalue(), top=1)[0].path.samefile(path))
             plain.append(paths[np.argmax(embeddings @ embedding(copy.getvalue()))] == path)
         yield Figure(
             f"Source first for a {name} copy",

@@ -90,7 +90,7 @@ def altered_copies() -> Iterator[Figure]:
         for path in dice.sample(images("wang"), 150):
             alter(Image.open(path).convert("RGB"), dice).save(copy := io.BytesIO(), "JPEG")
             hits = (collection.search(copy.getvalue(), by=by, top=1) for by in BOTH_AND_PLAIN)
-            firsts.append([first.path == path for (first,) in hits])
+            firsts.append([first.path.samefile(path) for (first,) in hits])
         both, plain = np.mean(firsts, axis=0)
         yield Figure(f"Source first for a {name} copy", both, note=f"without words {plain:.3f}")
 
