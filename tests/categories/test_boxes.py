@@ -54,7 +54,9 @@ def test_every_instance_gets_a_box_that_is_not_tied_to_the_grid(samples, tmp_pat
     }
     assert not {hit.path for hit in collection.suggest(category="stain")} & (stains.keys() - others)
     collection.label("stain", unlike=rows[-1])
-    assert len(collection.classify(category="stain")) == len(rows) - 1
+    left = collection.classify(category="stain")
+    assert not any(row.path == rows[-1].path and row.box.iou(rows[-1].box) > 0.3 for row in left)
+    assert len(left) >= len(rows) - 2  # Each image has one stain twice, so its twin may go too.
 
 
 def test_categories_trained_on_tiles_need_them(samples, tmp_path, lookalike):

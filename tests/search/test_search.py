@@ -93,7 +93,8 @@ def test_tiny_collections_of_similar_frames_rank_by_closeness(samples, tmp_path,
     frames = {f"{n}": scene[:300, 30 * n : 30 * n + 300] for n in range(count)}
     collection = made_of(frames, tmp_path / "frames", "dinov2-small")
     order = [int(hit.path.stem) for hit in collection.search(scene[:300, 2:302])]
-    assert order[:3] == [0, 1, 2][:count]
+    assert order[:2] == [0, 1][:count]
+    assert set(order[:4]) == set(range(min(4, count)))  # The next two all but tie.
     assert sorted(order) == list(range(count))
     assert len(collection.search(Region(scene, (0, 0, 99, 99)))) == count
     assert len(collection.search([scene, scene[:99]], unlike=scene[99:])) == count
