@@ -11,7 +11,7 @@ from lookalike.errors import UsageError, require_count
 from lookalike.images.files import printable
 from lookalike.progress import OnProgress
 from lookalike.results import MOST_CLUSTERS, Cluster
-from lookalike.search.examples import Image, Reference
+from lookalike.search.references import Image, Reference
 from lookalike.vectors.corpus import Corpus, per_corpus
 
 KEPT_ANSWERS = 8

@@ -6,7 +6,7 @@ from lookalike.cli.output import ListFormat, note, place, progress_bar
 from lookalike.collection import Collection
 from lookalike.images.files import printable
 from lookalike.results import Answer, Hit
-from lookalike.search.examples import Image
+from lookalike.search.references import Image
 
 
 def show_each(

@@ -10,7 +10,7 @@ from lookalike.descriptors.cards import Card
 from lookalike.errors import IncompleteError, ReadOnlyError, UsageError
 from lookalike.images.files import printable
 from lookalike.results import Report
-from lookalike.search.examples import Image
+from lookalike.search.references import Image
 
 NAMED = 10
 

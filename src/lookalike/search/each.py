@@ -10,7 +10,7 @@ from lookalike.images.picture import as_clock
 from lookalike.images.walk import Walk
 from lookalike.progress import OnProgress
 from lookalike.results import Answer, Answers, Failure, Hits
-from lookalike.search.examples import Image, Reference
+from lookalike.search.references import Image, Reference
 from lookalike.system import absolute
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.threads import on_all_cores

@@ -15,8 +15,6 @@ from lookalike.search.references import Image, Reference, Region
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.windows import RECTANGLES, WHOLE, overlaps
 
-__all__ = ["Example", "Image", "Reference", "Region", "example_of", "stored_example"]
-
 # A stored window stands for a region if they overlap this much. Otherwise the region is described
 # afresh, which fits the box better and takes a decode and a network pass.
 GOOD_OVERLAP = 0.3
