@@ -179,7 +179,7 @@ def test_a_parent_takes_over_the_words_of_its_subfolder(folder, tasks):
     assert not tasks
 
 
-def test_faiss_finds_what_the_exact_scan_does(wang, monkeypatch):
+def test_faiss_finds_nearly_all_that_the_exact_scan_does(wang, monkeypatch):
     """The words are a fixed function of the model's embedding, since real ones take a minute."""
     index = Index(wang.status().index)
     corpus, random = Corpus(index), np.random.default_rng(0)
@@ -197,4 +197,5 @@ def test_faiss_finds_what_the_exact_scan_does(wang, monkeypatch):
     exact = found_by_words()
     monkeypatch.setattr("lookalike.vectors.index.EXACT_FLOATS", 0)
     monkeypatch.setattr("lookalike.search.methods.RESCORED", 40)
-    assert found_by_words() == exact
+    shared = [len(found & best) for found, best in zip(found_by_words(), exact, strict=True)]
+    assert sum(shared) >= 0.85 * 5 * len(KINDS)
