@@ -13,7 +13,7 @@ from lookalike.vectors.index import AnnConfig, VectorIndex
 VECTORS = unit(np.random.default_rng(0).normal(size=(400, 16)).astype(np.float32))
 USES = {
     "training": lambda index, _: index.ann(),
-    "searching": lambda _, trained: trained.search(VECTORS[:1], 5, None, 1),
+    "searching": lambda _, trained: trained.search(VECTORS[:1], 5, None, 1, False),
     "clustering": lambda *_: ann.k_means(VECTORS, 4),
 }
 
