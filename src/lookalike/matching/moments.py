@@ -89,10 +89,8 @@ def templates(
         return wholes
     laid = overlay(part.grey, scene.grey, match.affine, match.box)[0]
     zoom = laid.shape[1] / match.box.width
-    scaled = Template.of(laid, *scene.box.scaled(zoom, zoom)[2:])
-    return (
-        [scaled] if match.agreement > SURE_SCALE and match.part_inside > 0.95 else [scaled, *wholes]
-    )
+    # While the camera zooms, a whole frame matches its neighbours at another scale.
+    return [Template.of(laid, *scene.box.scaled(zoom, zoom)[2:]), *wholes]
 
 
 class Scanner:
