@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.arrays import Array, unit
-from lookalike.images.miniatures import BLANK, from_jpeg
+from lookalike.arrays import Array
+from lookalike.images.miniatures import BLANK, correlations, from_jpeg
 from lookalike.images.picture import Still, resize, to_grey
 from lookalike.images.video import Video
 from lookalike.matching import moments
@@ -150,4 +150,4 @@ def _plane(still: Still) -> Array:
 
 
 def _correlation(first: Array, second: Array) -> float:
-    return float(unit((first - first.mean()).ravel()) @ unit((second - second.mean()).ravel()))
+    return float(correlations(first.reshape(1, -1, SIDE), second.reshape(1, -1, SIDE))[0, 0])
