@@ -53,7 +53,7 @@ def server(collection: Collection, *options: str) -> Iterator[str]:
 def client(address: str) -> httpx.Client:
     origin, _, token = address.partition("/?token=")
     headers = {"Authorization": f"Bearer {token}"}
-    return httpx.Client(base_url=f"{origin}/api", headers=headers, timeout=60, trust_env=False)
+    return httpx.Client(base_url=f"{origin}/api", headers=headers, timeout=600, trust_env=False)
 
 
 def post(api: httpx.Client, path: str, **body: object) -> list[dict]:

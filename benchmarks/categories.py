@@ -7,13 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
+from benchmarks import held_out
 from benchmarks.harness import DATA, LABELLED, Figure, images, indexed, scratch
 from lookalike import Collection
+from lookalike.results import Label
 
 SETS = ("wang", "scenes15", "neu", "eurosat")
 SEED = int(os.environ.get("BENCHMARK_SEED", 100))
 NAME, DRAWS, RARE_SIZE = "taught", 3, 18
+PEER_NEGATIVES = 200
 
 
 def run() -> Iterator[Figure]:
@@ -22,7 +26,7 @@ def run() -> Iterator[Figure]:
     yield from spot_checks()
 
 
-def classes(name: str) -> list[Path]:
+def classes(name: str | Path) -> list[Path]:
     return sorted({path.parent for path in images(name)})
 
 
@@ -36,43 +40,66 @@ def teach(collection: Collection, query: Path, right: int, wrong: int) -> None:
     collection.label(NAME, like, unlike=unlike)
 
 
-def real_figures(collection: Collection, folder: Path) -> tuple[float, float, float]:
-    """Precision, recall and F1 on the images that have no label."""
-    labelled = {label.path for label in collection.labels()}
-    rows = [row for row in collection.classify() if row.path not in labelled]
-    accepted, members = np.array([(bool(r.category), r.path.parent == folder) for r in rows]).T
+def scored(accepted: np.ndarray, members: np.ndarray) -> tuple[float, float, float]:
+    """Precision, recall and F1."""
     found = np.sum(accepted & members)
     f1 = 2 * found / (accepted.sum() + members.sum())
     return found / max(1, accepted.sum()), found / members.sum(), f1
 
 
+def real_figures(collection: Collection, folder: Path) -> tuple[float, float, float]:
+    """On the images that have no label."""
+    labelled = {label.path for label in collection.labels()}
+    rows = [row for row in collection.classify() if row.path not in labelled]
+    return scored(*np.array([(bool(r.category), r.path.parent == folder) for r in rows]).T)
+
+
+def peer_f1(paths: list[Path], vectors: np.ndarray, labels: list[Label], folder: Path) -> float:
+    """scikit-learn's logistic regression on the same vectors and marks, with random negatives."""
+    marks = {paths.index(label.path): label.positive for label in labels}
+    others = np.setdiff1d(np.arange(len(paths)), [*marks])
+    rows = [*marks, *np.random.default_rng(0).choice(others, PEER_NEGATIVES, replace=False)]
+    model = LogisticRegression(C=1, class_weight="balanced")
+    model.fit(vectors[rows], [marks.get(row, False) for row in rows])
+    members = np.array([paths[row].parent == folder for row in others])
+    return scored(model.predict(vectors[others]), members)[2]
+
+
 def mean_f1(
     collection: Collection, folders: list[Path], right: int, wrong: int, draws: int
-) -> float:
-    dice, scores = random.Random(SEED), []
-    present = [entry.path for entry in collection.entries()]
+) -> np.ndarray:
+    """Ours, and the peer's."""
+    dice, scores, (paths, vectors) = random.Random(SEED), [], collection.vectors()
     for folder in folders:
-        for query in dice.sample([path for path in present if path.parent == folder], draws):
+        for query in dice.sample([path for path in paths if path.parent == folder], draws):
             teach(collection, query, right, wrong)
-            scores.append(real_figures(collection, folder)[2])
-    return float(np.mean(scores))
+            theirs = peer_f1(paths, vectors, collection.labels(), folder)
+            scores.append([real_figures(collection, folder)[2], theirs])
+    return np.mean(scores, axis=0)
+
+
+def summary(title: str, scores: dict[str, np.ndarray], target: float | None = None) -> Figure:
+    ours, theirs = np.mean([*scores.values()], axis=0)
+    note = ", ".join(f"{name} {own:.2f} ({peer:.2f})" for name, (own, peer) in scores.items())
+    return Figure(title, ours, at_least=target, note=f"logistic regression {theirs:.3f}; {note}")
 
 
 def first_categories() -> Iterator[Figure]:
     for right, wrong, draws, target in (5, 2, DRAWS, 0.82), (10, 5, DRAWS, 0.86), (5, 0, 1, None):
         scores = {name: mean_f1(indexed(name), classes(name), right, wrong, draws) for name in SETS}
-        note = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
-        title = f"F1 of a category of {right} right and {wrong} wrong marks"
-        yield Figure(title, np.mean([*scores.values()]), at_least=target, note=note)
+        yield summary(f"F1 of a category of {right} right and {wrong} wrong marks", scores, target)
     # The sweep cut's weights were fitted on the other half of caltech101, and not on coil100.
     for name, right in ("caltech101", 5), ("coil100", 2):
         score = mean_f1(indexed(name), classes(name)[1::2], right, 2, 1)
-        yield Figure(f"F1 on {name}, {right} right and 2 wrong", score)
+        yield summary(f"F1 on {name}, {right} right and 2 wrong", {name: score})
+    others = held_out.clip_art(), held_out.fashion()
+    scores = {each.name: mean_f1(indexed(each), classes(each), 5, 2, DRAWS) for each in others}
+    yield summary("F1 on held-out sets, 5 right and 2 wrong", scores)
 
 
 def rare_classes() -> Iterator[Figure]:
     score = mean_f1(indexed("wang", "caltech101"), classes("caltech101")[1::2], 5, 2, 2)
-    yield Figure("F1 of a 0.5% class: caltech101's, among wang too", score, at_least=0.75)
+    yield summary("F1 of a 0.5% class: caltech101's, among wang too", {"all": score}, 0.75)
 
     mixed, scores = indexed(*LABELLED), {name: [] for name in SETS}
     folders, dice = [folder for name in SETS for folder in classes(name)], random.Random(SEED)
@@ -91,11 +118,8 @@ def rare_classes() -> Iterator[Figure]:
                 scores[folder.relative_to(DATA).parts[0]].append(
                     mean_f1(collection, [folder], 5, 2, 2)
                 )
-    note = ", ".join(f"{name} {np.mean(own):.2f}" for name, own in scores.items())
     title = f"F1 of a 0.5% class: {RARE_SIZE} images of one, among all six sets"
-    yield Figure(
-        title, np.mean([np.mean(own) for own in scores.values()]), at_least=0.75, note=note
-    )
+    yield summary(title, {name: np.mean(own, axis=0) for name, own in scores.items()}, 0.75)
 
 
 def spot_checks() -> Iterator[Figure]:

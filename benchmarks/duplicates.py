@@ -1,4 +1,4 @@
-"""Duplicates of every kind and hard pairs that are none, beside PDQ and ImageHash's pHash."""
+"""Duplicates of every kind and hard pairs that are none, beside two hashes and a network."""
 
 import os
 import random
@@ -14,7 +14,7 @@ import numpy as np
 import pdqhash
 from PIL import Image
 
-from benchmarks import hard_pairs, versions
+from benchmarks import hard_pairs, held_out, recipes, versions
 from benchmarks.harness import (
     DATA,
     LABELLED,
@@ -35,6 +35,8 @@ SEED = int(os.environ.get("BENCHMARK_SEED", 1))
 HARD_PAIRS = 2000
 # PDQ's authors advise this distance and this least quality. The other is imagededup's default.
 PDQ_BITS, PDQ_QUALITY, PHASH_BITS = 31, 50, 10
+# imagededup's default for its network.
+LEAST_COSINE = 0.9
 Pair = tuple[Path, Path]
 
 
@@ -51,10 +53,10 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first.shape[-1] - np.where(first, 1.0, -1) @ np.where(second, 1.0, -1).T) / 2
 
 
-def by_pdq(paths: Sequence[Path]) -> np.ndarray:
+def by_pdq(paths: Sequence[Path], bits: int = PDQ_BITS) -> np.ndarray:
     """A matrix that says which of them match."""
     codes, qualities, _ = map(np.array, zip(*map(hashes, paths), strict=True))
-    is_near = distances(codes, codes[:, 0]).min(axis=1) <= PDQ_BITS
+    is_near = distances(codes, codes[:, 0]).min(axis=1) <= bits
     return is_near & (np.minimum.outer(qualities, qualities) >= PDQ_QUALITY)
 
 
@@ -63,7 +65,17 @@ def by_phash(paths: Sequence[Path]) -> np.ndarray:
     return distances(codes, codes) <= PHASH_BITS
 
 
-PEERS = {"PDQ": by_pdq, "pHash": by_phash}
+def by_network(paths: Sequence[Path]) -> np.ndarray:
+    vectors = recipes.embeddings("Default model", paths)
+    return vectors @ vectors.T >= LEAST_COSINE
+
+
+PEERS = {
+    "PDQ": by_pdq,
+    "equal PDQ": partial(by_pdq, bits=0),
+    "pHash": by_phash,
+    "cosine": by_network,
+}
 
 
 def beside(measure: Callable[[Callable[[Path, Path], bool]], float]) -> str:
@@ -105,7 +117,8 @@ def hard() -> Iterator[Figure]:
     wrong = sum(len(ps) - 1 for ps in copies if not all(p.match("retouch-*/a.*") for p in ps))
     note = beside(lambda same: sum(same(*pair) for pair in pairs))
     yield Figure(f"Called `copy`, of {len(pairs):,} hard pairs", wrong, at_most=0, note=note)
-    yield Figure("Those that get another kind", share(pairs)(found.are_grouped))
+    grouped = sum(found.are_grouped(*pair) for pair in pairs)
+    yield Figure("Grouped under any kind", grouped, note=note)
 
 
 def planted() -> Iterator[Figure]:
@@ -143,14 +156,19 @@ def planted() -> Iterator[Figure]:
 
 
 def real() -> Iterator[Figure]:
-    sets = [sorted(each.iterdir()) for each in sorted((DATA / "real-duplicates").iterdir())]
-    found = Outcome(indexed("real-duplicates", "caltech101", "wang").duplicates())
+    """Versions that nobody planted. A set counts if all its files are grouped."""
+    for folder, others, target in (
+        (DATA / "real-duplicates", ("caltech101", "wang"), 0.9),
+        (held_out.previews(), (), None),
+    ):
+        sets = [sorted(each.iterdir()) for each in sorted(folder.iterdir())]
+        found = Outcome(indexed(folder, *others).duplicates())
 
-    def measure(same: Callable[[Path, Path], bool]) -> float:
-        return round(np.mean([all(same(first, p) for p in rest) for first, *rest in sets]), 3)
+        def measure(same: Callable[[Path, Path], bool], sets: list[list[Path]] = sets) -> float:
+            return round(np.mean([all(same(first, p) for p in rest) for first, *rest in sets]), 3)
 
-    name = f"Of {len(sets)} real sets, found"
-    yield Figure(name, measure(found.are_grouped), at_least=0.9, note=beside(measure))
+        name = f"Of {len(sets)} sets in {folder.name}, found"
+        yield Figure(name, measure(found.are_grouped), at_least=target, note=beside(measure))
 
 
 def different_shots() -> Iterator[Figure]:

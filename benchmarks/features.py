@@ -1,10 +1,9 @@
 """Every feature through the command line, Python and HTTP, beside rclip or a plain script.
 
-The small collection is the sample one, and the large one 4,000 seeded crops of the labelled sets.
+Nothing was tuned on either collection: about 100 wallpapers, and 4,000 drawings.
 Each figure is the peer's time over ours, as whole processes.
 """
 
-import random
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,26 +14,23 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from benchmarks import peers, usual
+from benchmarks import held_out, peers, planted, usual
 from benchmarks.api import client, server
-from benchmarks.crops import cut
+from benchmarks.explore_speed import forget
 from benchmarks.harness import (
-    LABELLED,
     LOOKALIKE,
     Figure,
     command,
-    generated,
-    images,
     indexed,
     scratch,
     seconds,
+    with_words,
 )
 from benchmarks.indexing import index_afresh
-from examples import sample_collection
 from lookalike import Collection, Region
 from lookalike.images.miniatures import to_jpeg
 
-LARGE, LABELS = 4000, 50
+LABELS = 50
 BOX = (10, 10, 40, 30)
 
 
@@ -43,15 +39,6 @@ class Peer(NamedTuple):
     process: float
     within: float
     """Seconds inside a running process, to set beside Python and HTTP."""
-
-
-def make_large(folder: Path) -> None:
-    dice, sources = random.Random(1), images(*LABELLED)
-    for number in range(LARGE):
-        source = dice.choice(sources)
-        path = folder / source.parts[-3] / f"{number}.jpg"
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(cut(source, dice, (0.5, 0.9)).jpeg)
 
 
 def quickest(clock: Callable[[], float]) -> float:
@@ -114,7 +101,7 @@ class Bench:
 
 
 def run() -> Iterator[Figure]:
-    for folder in generated("samples", sample_collection.make), generated("crops", make_large):
+    for folder in held_out.wallpapers(), held_out.many_drawings():
         photos = indexed(folder)
         for part in photos.subfolders():
             photos.label(part.name, photos.within(part).entries(limit=LABELS))
@@ -125,8 +112,9 @@ def run() -> Iterator[Figure]:
             usual.prepare(kit, *photos.vectors(), labels, crop)
             yield from indexing(bench, crop)
             yield from searching(bench, crop)
+            yield from exploring(bench)
             yield from teaching(bench)
-            reader = Bench(indexed(folder, model="siglip2-base"), kit, stack)
+            reader = Bench(with_words(folder), kit, stack)
             peer = bench.rclip(crop, "-n")._replace(name="rclip, by an image")
             yield reader.search("`search --text`", ["--text=a bus"], peer, text=("a bus",) * 2)
 
@@ -167,6 +155,9 @@ def searching(bench: Bench, crop: Path) -> Iterator[Figure]:
         name = f"`search --{option} {value}`"
         yield bench.search(name, words, bench.usual(script), images=one, **choice)
 
+    words, filters = [a.path, "--min-size=100"], {"min_size": (100, 100)}
+    yield bench.search("`search`, filtered", words, plain, images=one, **filters)
+
     words = [a.path, b.path, "--not", c.path]
     like, unlike = [{"id": a.id}, {"id": b.id}], [{"id": c.id}]
     peer = bench.rclip(a.path, "-n", "--add", b.path, "--subtract", c.path)
@@ -188,6 +179,30 @@ def searching(bench: Bench, crop: Path) -> Iterator[Figure]:
         return clock()
 
     yield bench.measure("`duplicates`", ["duplicates"], photos.duplicates, request, peer, first_run)
+    yield bench.measure("`duplicates`, again", ["duplicates"], photos.duplicates, request, peer)
+    yield bench.measure("`dedupe`", ["dedupe"], photos.dedupe, bench.request("dedupe"), peer)
+
+
+def exploring(bench: Bench) -> Iterator[Figure]:
+    """Each is a first run, with the duplicates known."""
+    photos, request = bench.photos, bench.request
+
+    def first_run(clock: Callable[[], float]) -> float:
+        forget(photos)
+        return clock()
+
+    cleaning = seconds(partial(planted.peer, planted.CLEANVISION, photos.folder))
+    for words, call, path, peer in (
+        (["clusters"], photos.clusters, "clusters", bench.usual(usual.clusters)),
+        (["sample", 20], partial(photos.sample, 20), "sample?count=20", bench.usual(usual.sample)),
+        (["audit"], photos.audit, "audit", Peer("cleanvision", cleaning, cleaning)),
+    ):
+        yield bench.measure(f"`{words[0]}`", words, call, request(path), peer, first_run)
+    queries = photos.entries(limit=usual.QUERIES)
+    words = ["search", "--each", *(entry.path for entry in queries)]
+    over_http = request("search/each", each=[{"id": entry.id} for entry in queries])
+    call, peer = partial(photos.search, each=queries), bench.usual(usual.scan_each)
+    yield bench.measure("`search --each`", words, call, over_http, peer)
 
 
 def teaching(bench: Bench) -> Iterator[Figure]:
@@ -196,6 +211,7 @@ def teaching(bench: Bench) -> Iterator[Figure]:
     category = first.path.parent.name
     label = request("labels", category=category, images=[{"id": first.id}])
     evaluate = partial(photos.evaluate, method="nearest"), request("evaluate", method=["nearest"])
+    spot_check = partial(photos.spot_check, category), request("spot-check", category=category)
     for words, call, over_http, script in (
         (
             ["label", category, first.path],
@@ -206,6 +222,7 @@ def teaching(bench: Bench) -> Iterator[Figure]:
         (["labels"], photos.labels, request("labels"), usual.read_labels),
         (["classify"], photos.classify, request("classify"), usual.decide),
         (["evaluate", "--method=nearest"], *evaluate, usual.evaluate),
+        (["spot-check", category], *spot_check, usual.decide),
     ):
         yield bench.measure(f"`{words[0]}`", words, call, over_http, bench.usual(script))
     yield training(bench)

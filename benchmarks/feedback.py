@@ -50,19 +50,26 @@ def precision(hits, shown: list[Path]) -> float:
 def rare_class() -> Figure:
     """A class of caltech101 is 0.5% of it and wang together."""
     collection = indexed("wang", "caltech101")
-    queries = random.Random(0).sample(images("caltech101"), 100)
-    before, ours = np.mean([found_after_marks(collection, q, "auto") for q in queries], axis=0)
-    _, rocchio = np.mean([found_after_marks(collection, q, "nearest") for q in queries], axis=0)
+    asked_from = set(images("wang", "caltech101")[::2])
+    queries = random.Random(0).sample(sorted(asked_from.intersection(images("caltech101"))), 60)
+    (before, ours), (_, rocchio) = (
+        np.mean([after_marks(collection, q, method, asked_from) for q in queries], axis=0)
+        for method in METHODS
+    )
     note = f"before {before:.3f}; Rocchio {rocchio:.3f}"
-    return Figure("Share of a 0.5% class in the best ten after three rounds", ours, note=note)
+    return Figure("AP of a 0.5% class after three rounds", ours, note=note)
 
 
-def found_after_marks(collection: Collection, query: Path, method: str) -> tuple[float, float]:
+def after_marks(
+    collection: Collection, query: Path, method: str, asked_from: set[Path]
+) -> tuple[float, float]:
+    """Before and after, on the half that is never asked about."""
     like, unlike, found = [query], [], []
     for _ in range(4):
-        hits = collection.search(like, unlike=unlike, method=method, top=40)
-        found.append(np.mean([hit.path.parent == query.parent for hit in hits[:10]]))
-        asked = collection.suggest(like, unlike=unlike) if method == "auto" else hits
-        for path in [hit.path for hit in asked if hit.path not in like][:10]:
+        hits = collection.search(like, unlike=unlike, method=method, top=EVERYTHING)
+        found.append(precision([hit for hit in hits if hit.path not in asked_from], [query]))
+        asked = collection.suggest(like, unlike=unlike, top=40) if method == "auto" else hits
+        unmarked = asked_from.difference(like)
+        for path in [hit.path for hit in asked if hit.path in unmarked][:10]:
             (like if path.parent == query.parent else unlike).append(path)
     return found[0], found[-1]

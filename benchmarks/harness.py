@@ -115,7 +115,7 @@ def generated(name: str, make: Callable[[Path], object]) -> Path:
     return folder
 
 
-def images(*sets: str) -> list[Path]:
+def images(*sets: str | Path) -> list[Path]:
     return [path for name in sets for path in sorted((DATA / name).rglob("*.*"))]
 
 
@@ -127,4 +127,13 @@ def indexed(*folders: str | Path, model: str = "dinov2-small", **options) -> Col
     collection.update(add=rest, **options)
     for category in collection.status().categories:
         collection.remove_labels(category)
+    return collection
+
+
+def with_words(folder: str | Path) -> Collection:
+    """A copy of the plain index, which the other benchmarks need as it is."""
+    if not (index := WORK / "indexes" / f"{Path(folder).name}+words").exists():
+        shutil.copytree(indexed(folder).status().index, index)
+    collection = Collection(DATA / folder, index=index)
+    collection.update(words=True)
     return collection

@@ -6,18 +6,23 @@ import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from benchmarks import recipes
 from benchmarks.crops import Crop, cut, on_a_page
 from benchmarks.harness import DATA, Figure, generated, images, indexed, median_seconds
 from lookalike import Collection
 from lookalike.descriptors.describer import Describer
 from lookalike.images.decode import decode
+from lookalike.images.picture import to_grey
 
 SEED = int(os.environ.get("BENCHMARK_SEED", 0))
+SHORTLIST, LEAST_INLIERS = 50, 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,44 @@ def tally(collection: Collection, crops: list[Crop]) -> Tally:
     return Tally(
         right / len(crops), answered / len(crops), np.median(ious or [0]), statistics.median(times)
     )
+
+
+def keypoints(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    points, descriptors = cv2.SIFT.create(1000).detectAndCompute(to_grey(pixels), None)
+    return np.float32([point.pt for point in points]), descriptors
+
+
+@cache
+def keypoints_of(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    return keypoints(decode(path).pixels)
+
+
+def inliers(ours: tuple[np.ndarray, np.ndarray], theirs: tuple[np.ndarray, np.ndarray]) -> int:
+    if min(len(ours[0]), len(theirs[0])) < 2:
+        return 0
+    matches = cv2.BFMatcher().knnMatch(ours[1], theirs[1], 2)
+    good = [first for first, second in matches if first.distance < 0.8 * second.distance]
+    if len({match.trainIdx for match in good}) < 3:
+        return 0
+    pairs = {match.trainIdx: ours[0][match.queryIdx] for match in good}
+    fit = cv2.estimateAffinePartial2D(np.array([*pairs.values()]), theirs[0][[*pairs]])
+    return int(fit[1].sum())
+
+
+def peer(paths: list[Path], crops: list[Crop]) -> tuple[float, float]:
+    """The shares of sources first, and of answers: SIFT and RANSAC on the nearest by embedding."""
+    vectors, rows = recipes.embeddings("Default model", paths), []
+    for crop in crops:
+        pixels = decode(crop.jpeg).pixels
+        sides = keypoints(pixels), keypoints(pixels[:, ::-1].copy())
+        nearest = np.argsort(-vectors @ recipes.default_model(pixels))[:SHORTLIST]
+        count, path = max(
+            (inliers(side, keypoints_of(paths[row])), paths[row])
+            for row in nearest
+            for side in sides
+        )
+        rows.append([count >= LEAST_INLIERS and path == crop.source, count >= LEAST_INLIERS])
+    return tuple(np.mean(rows, axis=0))
 
 
 def unplugged() -> Collection:
@@ -81,7 +124,8 @@ def run() -> Iterator[Figure]:
     sources = dice.sample(images("wang", "caltech101"), 300)
     crops = [cut(source, dice, (0.1, 0.5)) for source in sources]
     found = tally(collection, crops)
-    yield Figure("Crops of 10 to 50%: source first", found.first, at_least=0.97)
+    note = f"SIFT {peer(images('wang', 'caltech101', 'camera'), crops)[0]:.3f}"
+    yield Figure("Crops of 10 to 50%: source first", found.first, at_least=0.97, note=note)
     yield Figure("Their median box IoU", found.iou, at_least=0.9)
     yield Figure("With the originals offline", tally(unplugged(), crops).first, at_least=0.9)
 
@@ -103,11 +147,16 @@ def run() -> Iterator[Figure]:
     yield Figure("In a web page, before a bordered export", first_despite_exports(photos))
 
     # Images of the very same classes, so that the shortlist is full of look-alikes.
-    held_out = dice.sample([p for p in images("wang", "caltech101") if p.stem.endswith("0")], 150)
-    absent = tally(
-        indexed("caltech101", "wang", exclude="*0.*"), [cut(p, dice, (0.1, 0.5)) for p in held_out]
+    left_out = dice.sample([p for p in images("wang", "caltech101") if p.stem.endswith("0")], 150)
+    rest, crops = (
+        indexed("caltech101", "wang", exclude="*0.*"),
+        [cut(path, dice, (0.1, 0.5)) for path in left_out],
     )
-    yield Figure("Crops of absent images that get an answer", absent.answered, at_most=0.02)
+    absent, note = (
+        tally(rest, crops),
+        f"SIFT {peer([e.path for e in rest.entries()], crops)[1]:.3f}",
+    )
+    yield Figure("Absent images that get an answer", absent.answered, at_most=0.02, note=note)
 
     describe = Describer.of("dinov2-small").features
     one = median_seconds(lambda path: describe(decode(path).pixels), sources[:100])

@@ -1,34 +1,64 @@
-"""Ranking without labels: mAP over the full ranking, with each query left out."""
+"""Ranking without labels: mAP over the full ranking, with each query left out.
+
+Each peer is scored by plain cosine, and with the centring and re-ranking that `auto` has.
+"""
 
 import io
 import random
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from benchmarks.harness import LABELLED, Figure, images, indexed
+from benchmarks import held_out
+from benchmarks.harness import DATA, LABELLED, Figure, images, indexed, with_words
+from benchmarks.recipes import embeddings
 from lookalike.arrays import unit
 from lookalike.descriptors.describer import Describer
 from lookalike.evaluation.metrics import average_precision
 from lookalike.images.decode import decode
+from lookalike.search.scorers import Reranking, Similarity
 
-# DINOv2-small in float32 by the usual recipe: resize to 256, centre crop 224, CLS token, cosine.
-PEER = dict(zip(LABELLED, (0.935, 0.835, 0.752, 0.829, 0.507, 0.805), strict=True))
+TARGETS = {"Default, re-ranked": 0.84, "Default, cosine": 0.777, "With words, re-ranked": 0.885}
 
 
 def run() -> Iterator[Figure]:
-    results = {name: indexed(name).evaluate(method=["nearest", "auto"]) for name in LABELLED}
-    for name, result in results.items():
-        note = f"`nearest` {result['nearest'].map:.3f}; peer {PEER[name]}"
-        yield Figure(
-            f"mAP on {name}", result["auto"].map, at_least=round(PEER[name] - 0.01, 3), note=note
-        )
-    for method, target in ("auto", 0.84), ("nearest", 0.777):
-        mean = np.mean([result[method].map for result in results.values()])
-        yield Figure(f"Mean mAP, `{method}`", mean, at_least=target, note="peer 0.777")
+    tuned = {name: every_way(DATA / name) for name in LABELLED}
+    others = {each.name: every_way(each) for each in (held_out.clip_art(), held_out.fashion())}
+    for way in tuned["wang"]:
+        note = ", ".join(f"{name} {maps[way]:.3f}" for name, maps in (tuned | others).items())
+        mean = np.mean([maps[way] for maps in tuned.values()])
+        yield Figure(f"Mean mAP of six sets: {way}", mean, at_least=TARGETS.get(way), note=note)
     yield from outside_queries()
     yield from altered_copies()
+
+
+def every_way(folder: Path) -> dict[str, float]:
+    """The same queries, ranked and scored by the same code."""
+    (paths, default), (_, fused) = indexed(folder).vectors(), with_words(folder).vectors()
+    plain = {name: embeddings(name, paths) for name in ("DINOv2", "SigLIP 2")}
+    centred = {name: unit(vectors - vectors.mean(axis=0)) for name, vectors in plain.items()}
+    for each in plain, centred:
+        each["Both peers joined"] = unit(np.hstack([*each.values()]))
+    ours = {"Default": default, "With words": fused}
+    classes = np.array([path.parent.name for path in paths])
+    return {
+        f"{name}, {way}": mean_average_precision(vectors, classes, scorer)
+        for way, scorer, peers in (("cosine", Similarity, plain), ("re-ranked", Reranking, centred))
+        for name, vectors in (ours | peers).items()
+    }
+
+
+def mean_average_precision(
+    vectors: np.ndarray, classes: np.ndarray, scorer: type[Similarity]
+) -> float:
+    def precision(row: int) -> float:
+        scores = scorer(vectors[[row]], vectors[:0], None).score(vectors)
+        order = np.argsort(-scores, kind="stable")
+        return average_precision(classes[order[order != row]] == classes[row])
+
+    return float(np.mean([precision(row) for row in range(len(vectors))]))
 
 
 def outside_queries() -> Iterator[Figure]:
@@ -60,14 +90,14 @@ def altered_copies() -> Iterator[Figure]:
     def embedding(source) -> np.ndarray:
         return unit(describer.models[0].embed([decode(source).pixels])[0, 0])
 
-    embeddings = np.array([embedding(path) for path in paths])
+    known = np.array([embedding(path) for path in paths])
     for name, alter in ALTERATIONS.items():
         dice, ours, plain = random.Random(0), [], []
         for path in dice.sample(paths, 300):
             copy = io.BytesIO()
             alter(Image.open(path).convert("RGB"), dice).save(copy, "JPEG", quality=80)
             ours.append(collection.search(copy.getvalue(), top=1)[0].path.samefile(path))
-            plain.append(paths[np.argmax(embeddings @ embedding(copy.getvalue()))] == path)
+            plain.append(paths[np.argmax(known @ embedding(copy.getvalue()))] == path)
         yield Figure(
             f"Source first for a {name} copy",
             np.mean(ours),

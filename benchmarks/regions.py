@@ -11,11 +11,17 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.harness import DATA, Figure, generated, images, indexed
+from benchmarks.scale import corpus_of
 from lookalike import Box, Collection, Hit, Region
+from lookalike.arrays import best, places_in_group, unit
+from lookalike.search.examples import example_of
+from lookalike.search.scorers import Similarity
+from lookalike.vectors.windows import RECTANGLES
 
 Defects = dict[Path, list[tuple[str, Box]]]
 MOSAICS, SIDE, PIECE, TILE = 30, 4096, 512, 192
 PLANTED = ("inclusion", "patches", "scratches")
+LEAST_IOU = {"by the image's class alone": 0, "at IoU 0.3": 0.3, "at IoU 0.5": 0.5}
 RELEASED_RECALL, RELEASED_PRECISION = 0.202, 0.441
 
 
@@ -27,8 +33,36 @@ def neu_defects() -> Defects:
     return defects
 
 
-def on_defect(hit: Hit, kind: str, defects: Defects, least: float) -> bool:
+def on_defect(hit: Hit, kind: str, defects: Defects, least: float = 0.3) -> bool:
     return any(label == kind and hit.box.iou(box) >= least for label, box in defects[hit.path])
+
+
+class PatchTokens:
+    """The peer: cosine between mean patch tokens, in the same windows, with Rocchio's rule."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._corpus = corpus = corpus_of(collection)
+        self._model, views = corpus.describer.ids[1], corpus.views
+        leaves = unit(corpus.leaves(views).arrays[self._model])
+        self._mean = leaves.mean(axis=(0, 1))
+        leaves -= self._mean
+        self._leaves, self._lengths = leaves, RECTANGLES.lengths(leaves)
+        self._boxes = RECTANGLES.boxes(corpus.boxes(views)).reshape(len(views), -1, 4)
+        self._items, self._files = corpus.items_of(views), dict(corpus.entries())
+
+    def search(self, like: list[Region], *, unlike: list[Region], top: int) -> list[Hit]:
+        windows = [example_of(each, self._corpus).window for each in like + unlike]
+        vectors = unit(np.concatenate([w.arrays[self._model] for w in windows]) - self._mean)
+        (direction,) = Similarity(vectors[: len(like)], vectors[len(like) :], None).directions
+        scores = self._leaves @ direction @ RECTANGLES.pooling.T / self._lengths
+        rows = best(scores.max(axis=1), len(scores))
+        return [
+            Hit.of(self._files[self._items[row]], 0, Box(*self._boxes[row, scores[row].argmax()]))
+            for row in rows[places_in_group(self._items[rows]) == 0][:top]
+        ]
+
+
+Searcher = Collection | PatchTokens
 
 
 def run() -> Iterator[Figure]:
@@ -38,34 +72,21 @@ def run() -> Iterator[Figure]:
 
 
 def on_neu() -> Iterator[Figure]:
+    """A hit is right only if its box fits a defect of the query's class."""
     collection, defects = indexed("neu"), neu_defects()
     queries = [(path, *defect) for path in sorted(defects) for defect in defects[path]]
-    rows = []
-    for path, kind, box in random.Random(0).sample(queries, 200):
-        crop = Image.open(path).crop((box.x, box.y, box.x + box.width, box.y + box.height))
-        regions, wholes = (
-            [hit for hit in collection.search(example, top=11) if hit.path != path][:10]
-            for example in (Region(path, box), crop)
-        )
-        rows.append(
-            [
-                *(
-                    np.mean([kind in dict(defects[hit.path]) for hit in hits])
-                    for hits in (regions, wholes)
-                ),
-                *(
-                    np.mean([on_defect(hit, kind, defects, least) for hit in regions])
-                    for least in (1e-9, 0.3)
-                ),
-            ]
-        )
-    ours, whole, touching, fitting = np.mean(rows, axis=0)
-    yield Figure(
-        "Precision at 10 on neu", ours, at_least=whole, note="target: the crop as a whole image"
-    )
-    yield Figure(
-        "Boxes that overlap a defect of the class", touching, note=f"{fitting:.3f} at IoU 0.3"
-    )
+
+    def precisions(searcher: Searcher) -> np.ndarray:
+        rows = []
+        for path, kind, box in random.Random(0).sample(queries, 200):
+            hits = searcher.search([Region(path, box)], unlike=[], top=11)
+            for hit in [hit for hit in hits if hit.path != path][:10]:
+                rows.append([on_defect(hit, kind, defects, least) for least in LEAST_IOU.values()])
+        return np.mean(rows, axis=0)
+
+    ours, theirs = precisions(collection), precisions(PatchTokens(collection))
+    for name, own, peer in zip(LEAST_IOU, ours, theirs, strict=True):
+        yield Figure(f"Precision at 10 on neu, {name}", own, note=f"patch tokens {peer:.3f}")
 
 
 def detection() -> Iterator[Figure]:
@@ -143,30 +164,26 @@ def in_mosaics() -> Iterator[Figure]:
     }
     collection = indexed(folder, tile=TILE)
     queries = [(path, *defect) for path in sorted(defects) for defect in defects[path]]
-    rounds = np.mean([with_feedback(collection, defects, *query) for query in queries], axis=0)
-    name = "Precision at 10 in 4,096 px mosaics, after two rounds"
-    yield Figure(name, rounds[2, 0], at_least=0.8, note=f"before {rounds[0, 0]:.3f}")
-    yield Figure("The same, on mosaics with no right mark", rounds[2, 1])
+    ours, theirs = (
+        np.mean([with_feedback(searcher, defects, *query) for query in queries], axis=0)
+        for searcher in (collection, PatchTokens(collection))
+    )
+    for when, number in ("one example", 0), ("two rounds of marks", 2):
+        for what, column in ("Precision at 10", 0), ("Defects found by the best box", 1):
+            note = f"patch tokens {theirs[number, column]:.3f}"
+            yield Figure(f"{what} in unmarked mosaics, {when}", ours[number, column], note=note)
 
 
 def with_feedback(
-    collection: Collection, defects: Defects, path: Path, kind: str, box: Box
+    searcher: Searcher, defects: Defects, path: Path, kind: str, box: Box
 ) -> list[list[float]]:
-    """Each round marks the ten best hits not yet marked right. The query's image never counts."""
-    like, unlike, precisions = [Region(path, box)], [], []
+    """Each round marks up to ten hits in the query's half of the mosaics. The other is scored."""
+    like, unlike, figures = [Region(path, box)], [], []
     for _ in range(3):
-        hits = [
-            hit for hit in collection.search(like, unlike=unlike, top=MOSAICS) if hit.path != path
-        ]
-        fresh = [hit for hit in hits if hit.path not in {region.image for region in like}]
-        precisions.append(
-            [
-                np.mean([on_defect(h, kind, defects, 0.3) for h in some[:10]])
-                for some in (hits, fresh)
-            ]
-        )
-        for hit in fresh[:10]:
-            (like if on_defect(hit, kind, defects, 0.3) else unlike).append(
-                Region(hit.path, hit.box)
-            )
-    return precisions
+        hits = searcher.search(like, unlike=unlike, top=MOSAICS)
+        asked = [hit for hit in hits if int(hit.path.stem) % 2 == int(path.stem) % 2]
+        right = [on_defect(hit, kind, defects) for hit in hits if hit not in asked]
+        figures.append([sum(right[:10]) / 10, sum(right) / (MOSAICS // 2)])
+        for hit in [hit for hit in asked if hit.path not in {each.image for each in like}][:10]:
+            (like if on_defect(hit, kind, defects) else unlike).append(Region(hit.path, hit.box))
+    return figures

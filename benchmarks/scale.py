@@ -36,7 +36,7 @@ from lookalike.matching.signatures import signatures
 from lookalike.progress import ignore
 from lookalike.store.index import Index
 from lookalike.vectors.corpus import Corpus
-from lookalike.vectors.spaces import prepare
+from lookalike.vectors.spaces import image_index, prepare, window_index
 
 LARGEST = int(os.environ.get("BENCHMARK_IMAGES", 1_000_000))
 JOBS = ("update", "classify", "duplicates")
@@ -49,6 +49,7 @@ def corpus_of(collection: Collection) -> Corpus:
 def run() -> Iterator[Figure]:
     for count in LARGEST // 100, LARGEST // 10, LARGEST:
         collection = synthetic.collection(count)
+        yield from preparing(collection, count) if count == LARGEST else ()
         prepare(corpus_of(collection), ignore)
         yield from searches(collection, count, with_targets=count == LARGEST)
     yield from whole_process(collection)
@@ -58,6 +59,16 @@ def run() -> Iterator[Figure]:
     for name, pattern in ("Catalog", "catalog.*"), ("Derived files", "derived/*/*"):
         size = sum(path.stat().st_size for path in index.glob(pattern))
         yield Figure(f"{name}, for each image", size / LARGEST / 1000, "KB")
+
+
+def preparing(collection: Collection, count: int) -> Iterator[Figure]:
+    """What the end of a first `index` spends on FAISS."""
+    for path in collection.status().index.glob("derived/*/*.faiss"):
+        path.unlink()
+    for name, space in ("images", image_index), ("regions", window_index):
+        index = space(corpus_of(collection), "all")
+        taken, size = seconds(index.ann), index.config.path.with_suffix(".faiss").stat().st_size
+        yield Figure(f"Building the index of {name}, {count:,}", taken, "s", note=f"{size:,} bytes")
 
 
 def searches(collection: Collection, count: int, *, with_targets: bool) -> Iterator[Figure]:
@@ -215,7 +226,6 @@ def pair_up(images: ComparisonSet) -> None:
 def measure(job: str, count: int) -> None:
     """One job in a process of its own. Prints its seconds and peak memory."""
     collection = synthetic.collection(count)
-    pool = ComparisonSet([corpus_of(collection)])
     if job == "classify":
         for number, entry in enumerate(collection.entries(limit=3)):
             collection.label(str(number), collection.search(entry, top=20))
@@ -223,7 +233,7 @@ def measure(job: str, count: int) -> None:
     work = {
         "update": collection.update,
         "classify": collection.classify,
-        "duplicates": lambda: pair_up(pool),
+        "duplicates": lambda: pair_up(ComparisonSet([corpus_of(collection)])),
     }[job]
     taken = seconds(work)
     # The peak in getrusage would include that of the parent.

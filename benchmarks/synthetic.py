@@ -4,7 +4,6 @@ Like a photo library, each is made of events: groups of 1 to about 100 images ar
 two real images. The files are empty stubs, and the thumbnails are tiny.
 """
 
-import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -54,7 +53,7 @@ def add(folder: Path, numbers: range) -> None:
         scan.compare()
         pending = zip(scan.pending(familiar_only=False), views(random), strict=False)
         outcomes = (
-            Outcome(task, Stamp.of(os.stat(path)), random.bytes(16), Metadata(), [view])
+            Outcome(task, Stamp.at(path), random.bytes(16), Metadata(), [view])
             for (task, path, _), view in pending
         )
         while batch := list(islice(outcomes, BATCH)):

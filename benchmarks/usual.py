@@ -11,7 +11,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-SHORTLIST = 50
+SHORTLIST, QUERIES = 50, 100
 
 
 def prepare(kit: Path, paths: list[Path], vectors, labels: dict[Path, str], crop: Path) -> None:
@@ -72,6 +72,27 @@ def scan(kit: Path) -> object:
     """A NumPy scan of the roots alone"""
     paths, vectors = _load(kit, "paths", "vectors")
     return paths[(-vectors @ vectors[0]).argsort()[:20]]
+
+
+def scan_each(kit: Path) -> object:
+    """A NumPy scan, with no re-ranking"""
+    paths, vectors = _load(kit, "paths", "vectors")
+    return paths[(-vectors[:QUERIES] @ vectors.T).argsort()[:, :20]]
+
+
+def clusters(kit: Path) -> object:
+    """scikit-learn's HDBSCAN"""
+    from sklearn.cluster import HDBSCAN
+    from sklearn.decomposition import PCA
+
+    return HDBSCAN(copy=True).fit_predict(PCA(50).fit_transform(*_load(kit, "vectors")))
+
+
+def sample(kit: Path) -> object:
+    """scikit-learn's k-means"""
+    from sklearn.cluster import KMeans
+
+    return KMeans(20).fit_transform(*_load(kit, "vectors")).argmin(axis=0)
 
 
 def train(kit: Path) -> object:

@@ -4,13 +4,16 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 
 import av
 import cv2
 import numpy as np
 
+from benchmarks import held_out, recipes
 from benchmarks.footage import footage, real_clips
 from benchmarks.harness import (
     LOOKALIKE,
@@ -21,12 +24,12 @@ from benchmarks.harness import (
     indexed,
     peak_megabytes,
     scratch,
-    seconds,
 )
 from benchmarks.indexing import side_by_side
 from benchmarks.peers import rclip
 from lookalike import Collection
-from lookalike.images.miniatures import to_jpeg
+from lookalike.arrays import unit
+from lookalike.images.miniatures import from_jpeg, to_jpeg
 
 ROUNDS, STILLS, NEAR_SECONDS = 3, 12, 2
 FFMPEG = ("ffmpeg", "-v", "error", "-nostdin")
@@ -91,27 +94,40 @@ def random_stills(clip: Path, random: np.random.Generator) -> Iterator[tuple[flo
                 yield frame.time, frame.to_ndarray(format="rgb24")
 
 
+def each_second(clips: list[Path]) -> tuple[list[tuple[Path, float]], np.ndarray]:
+    """The peer's index: the embedding of a frame from each second."""
+    moments, vectors = [], []
+    for clip in clips:
+        with av.open(clip) as file:
+            for _, frames in groupby(file.decode(video=0), lambda frame: int(frame.time)):
+                moments.append((clip, (frame := next(frames)).time))
+                vectors.append(recipes.default_model(frame.to_ndarray(format="rgb24")))
+    return moments, unit(np.array(vectors))
+
+
 def stills(seed: int = 0) -> Iterator[Figure]:
     """Among wang's photos. Each still is a JPEG of the whole frame, and of its middle."""
     random = np.random.default_rng(seed)
-    made = footage(720)["export"], footage(1080)["phone"]
-    for name, folders in ("real clips", [real_clips()]), ("pans", made):
-        collection, found, times = indexed("wang", *folders), Counter(), []
-        for clip in (path for folder in folders for path in sorted(folder.iterdir())):
-            for time, pixels in random_stills(clip, random):
-                rows, columns = (side // 8 for side in pixels.shape[:2])
-                for form, still in (
-                    ("whole", pixels),
-                    ("part", pixels[rows:-rows, columns:-columns]),
-                ):
-                    hits, query = [], to_jpeg(still, 80)
-                    times.append(seconds(lambda: hits.extend(collection.locate(query))))  # noqa: B023
-                    gaps = [abs(hit.time - time) for hit in hits if hit.path == clip.resolve()]
-                    found[form] += bool(gaps and gaps[0] <= NEAR_SECONDS)
-        count = len(times) // 2
-        note = f"of {count}; the median takes {median(times):.2f} s"
-        yield Figure(f"Stills of {name}", found["whole"] / count, at_least=0.95, note=note)
-        yield Figure(f"Their middles, of {name}", found["part"] / count)
+    for name, folders in (
+        ("real clips", [real_clips()]),
+        ("pans", [footage(720)["export"], footage(1080)["phone"]]),
+        ("held-out clips", [held_out.clips()]),
+    ):
+        collection, clips, rows, times = indexed("wang", *folders), images(*folders), [], []
+        moments, vectors = each_second(clips)
+        for clip, (time, pixels) in ((c, each) for c in clips for each in random_stills(c, random)):
+            height, width = (side // 8 for side in pixels.shape[:2])
+            for still in pixels, pixels[height:-height, width:-width]:
+                query, start = to_jpeg(still, 80), perf_counter()
+                ours = [hit.time for hit in collection.locate(query) if hit.path == clip.resolve()]
+                times.append(perf_counter() - start)
+                path, theirs = moments[np.argmax(vectors @ recipes.default_model(from_jpeg(query)))]
+                answers = ours, [theirs] * (path == clip)
+                rows.append([any(abs(t - time) <= NEAR_SECONDS for t in own) for own in answers])
+        whole, part = np.reshape(rows, (-1, 2, 2)).mean(axis=0)
+        note = f"peer {whole[1]:.3f}; of {len(rows) // 2}; the median takes {median(times):.2f} s"
+        yield Figure(f"Stills of {name}", whole[0], at_least=0.95, note=note)
+        yield Figure(f"Their middles, of {name}", part[0], note=f"peer {part[1]:.3f}")
 
 
 ENCODINGS = {

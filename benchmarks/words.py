@@ -1,4 +1,4 @@
-"""Words on an index: how well they rank, and their speed beside rclip as whole processes."""
+"""Words on an index: how well texts rank, and their speed beside rclip as whole processes."""
 
 import io
 import random
@@ -15,19 +15,17 @@ from PIL import Image
 from benchmarks import peers, synthetic
 from benchmarks.harness import (
     DATA,
-    LABELLED,
     LOOKALIKE,
-    WORK,
     Figure,
     command,
     generated,
     images,
     indexed,
     scratch,
+    with_words,
 )
 from benchmarks.indexing import QUERY, rclip_afresh, side_by_side
 from benchmarks.ranking import ALTERATIONS
-from lookalike import Collection
 from lookalike.arrays import chunks
 from lookalike.descriptors.cards import WORDS_CARD
 from lookalike.descriptors.describer import description
@@ -40,33 +38,11 @@ BOTH_AND_PLAIN = "all", "model+handcrafted"
 
 
 def run() -> Iterator[Figure]:
-    yield from pictures()
     yield from class_names()
     yield from altered_copies()
     yield adding()
     yield from queries()
     yield from large()
-
-
-def with_words(name: str) -> Collection:
-    """A copy of the plain index, which the other benchmarks need as it is."""
-    if not (index := WORK / "indexes" / f"{name}+words").exists():
-        shutil.copytree(indexed(name).status().index, index)
-    collection = Collection(DATA / name, index=index)
-    collection.update(words=True)
-    return collection
-
-
-def pictures() -> Iterator[Figure]:
-    """mAP over the full ranking, with each query left out."""
-    both, plain = [], []
-    for name in LABELLED:
-        results = with_words(name).evaluate(method="auto", by=BOTH_AND_PLAIN)
-        both.append(results["auto/all"].map)
-        plain.append(results["auto/model+handcrafted"].map)
-        yield Figure(f"mAP on {name}", both[-1], note=f"without words {plain[-1]:.3f}")
-    note = f"without words {np.mean(plain):.3f}"
-    yield Figure("Mean mAP with words", np.mean(both), at_least=0.885, note=note)
 
 
 def class_names() -> Iterator[Figure]:

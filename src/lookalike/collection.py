@@ -530,6 +530,17 @@ class Collection:
         self._index.labels.rename(old, new)
 
     @_opened
+    def back_up_labels(self, file: PathLike) -> None:
+        """Write the whole index's labels and dismissed pairs to a file, for `restore_labels`."""
+        self._index.labels.save_as(absolute(file))
+
+    @_opened
+    def restore_labels(self, file: PathLike) -> None:
+        """Replace the whole index's labels and dismissed pairs with those of a backup."""
+        self._corpus.require_index()
+        self._index.labels.restore(absolute(file))
+
+    @_opened
     def train(
         self, *, kernel: str | None = None, by: str = "all", export: PathLike | None = None
     ) -> list[Quality]:
@@ -620,7 +631,7 @@ class Collection:
 
     def _where(self, **filters: Unpack[FilterOptions]) -> Corpus:
         if (whole := self._loaded.corpus) is None or not whole.is_current(self._index):
-            whole = self._loaded.corpus = Corpus(self._index)
+            whole = self._loaded.corpus = Corpus(self._index, whole)
         return whole.where(self._filter(**filters))
 
     @property

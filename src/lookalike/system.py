@@ -23,6 +23,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 WINDOWS = sys.platform == "win32"
 # Each worker takes about 150 MB, and beyond this many the disk is the limit.
 MOST_WORKERS = 16
+# A folder's name must leave room for a short file's.
+LONG_PATH = 248
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 # The pauses between tries on a file in use. More delays the error where access is truly denied.
 RETRY_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if WINDOWS else ()
@@ -54,6 +56,13 @@ def absolute(path: PathLike) -> Path:
     return Path(text if os.path.lexists(text) else os.path.expanduser(text)).absolute()
 
 
+def any_length(path: PathLike) -> str:
+    """An absolute path, spelt so that Windows opens it even beyond 259 characters."""
+    if not WINDOWS or len(text := os.path.normpath(path)) < LONG_PATH:
+        return os.fspath(path)
+    return "\\\\?\\" + re.sub(r"^\\\\", r"UNC\\", text.removeprefix("\\\\?\\"))
+
+
 def canonical(path: PathLike) -> Path:
     """The one name of a path: links resolved, and letter case and accents as the disk has them."""
     anchor, *names = Path(os.path.realpath(absolute(path))).parts
@@ -75,7 +84,7 @@ def _folded(name: str) -> str:
 def volume_of(folder: PathLike) -> str:
     """Names the file system that holds a folder. On some, the name changes with each mount."""
     named = os.statvfs(folder).f_fsid if hasattr(os, "statvfs") else 0
-    return f"{named or os.stat(folder).st_dev:x}"
+    return f"{named or os.stat(any_length(folder)).st_dev:x}"
 
 
 def is_writable(folder: Path) -> bool:

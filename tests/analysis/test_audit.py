@@ -1,6 +1,7 @@
 import csv
 import io
 import shutil
+from contextlib import nullcontext
 from html.parser import HTMLParser
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from lookalike import Collection, LookalikeError
-from lookalike.analysis import repeats
+from lookalike.errors import LookalikeWarning
+from tests.systems.kit import allowed
 
 
 def photos(collection, name):
@@ -163,7 +165,7 @@ def test_copies_in_classes_too_small_to_learn_are_reported(samples, tmp_path):
 
 @pytest.mark.parametrize("is_large", [False, True])
 def test_leaks_are_reported_in_the_later_split(classes, monkeypatch, is_large):
-    monkeypatch.setattr(repeats, "MOST_FOR_CROPS", 10 if is_large else 1000)
+    monkeypatch.setattr("lookalike.analysis.audit.MOST_FOR_CROPS", 10 if is_large else 1000)
     for number, path in enumerate(sorted(classes.folder.glob("*/*"))):
         folder = classes.folder / ("train" if number % 5 else "test") / path.parent.name
         folder.mkdir(parents=True, exist_ok=True)
@@ -173,10 +175,11 @@ def test_leaks_are_reported_in_the_later_split(classes, monkeypatch, is_large):
     ImageOps.crop(Image.open(train[1]), 30).save(test[0].with_name("crop.jpg"))
     ImageOps.mirror(Image.open(test[0])).save(mirrored := train[0].with_name("mirrored.jpg"))
     shutil.copy(train[2], train[0].with_name("within.jpg"))
-    expected = {"same.jpg": train[0], test[0].name: mirrored}
-    expected |= {} if is_large else {"crop.jpg": train[1]}
+    expected = {"same.jpg": train[0], test[0].name: mirrored, "crop.jpg": train[1]}
     leaks = {(name, "leak"): str(path) for name, path in expected.items()}
     assert found(classes, issue=["leak", "mislabelled", "outlier"]) == leaks
+    with pytest.warns(LookalikeWarning, match="--issue leak") if is_large else nullcontext():
+        assert (("crop.jpg", "leak") in found(classes)) != is_large
 
 
 def test_a_second_audit_reads_no_thumbnail(classes, monkeypatch):
@@ -200,7 +203,7 @@ class Tags(HTMLParser):
 
 
 def test_the_command_and_its_report(classes, lookalike, tmp_path):
-    name, index = "=<img src=x onerror=alert(1)>\"'&amp;", classes.status().index
+    name, index = allowed("=<img src=x onerror=alert(1)>\"'&amp;"), classes.status().index
     (classes.folder / "buses").rename(classes.folder / name)
     moved(photos(classes, name)[0], "horses")
     for path, divisor in zip(photos(classes, "flowers"), (4, 8), strict=False):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookalike import Box, Region
+from lookalike import Box, Collection, Region
 from lookalike.search.quiptree import LEVELS, NODES, QuipTree, Trees
 
 
@@ -12,7 +12,7 @@ def forest(seed, count):
     kinds = 3 * random.normal(size=(5, 1, 6))[random.integers(5, size=count + 1)]
     leaves = kinds + random.normal(size=(count + 1, 16, 6))
     trees = Trees(kinds[:, 0] + random.normal(size=(count + 1, 6)), NODES.pooling @ leaves)
-    return QuipTree(trees[1:]), trees[:1]
+    return QuipTree.build(trees[1:]), trees[:1]
 
 
 @given(st.integers(0, 999), st.integers(1, 200), st.integers(1, 30))
@@ -55,3 +55,21 @@ def test_region_and_pattern_queries_on_pictures(photos):
     quarter = photos.picture(path, None).crop(Box(256, 0, 256, 256)).pixels
     hits = photos.search(quarter, method="quiptree", pattern=True, by="color")
     assert (hits[0].path, hits[0].box) == (path, Box(256, 0, 256, 256))
+
+
+def test_a_tree_is_built_once_for_each_state_and_again_if_damaged(folder, monkeypatch):
+    def search():
+        return Collection(folder).search(folder / "cat.jpg", method="quiptree")
+
+    built, build = [], QuipTree.build
+    monkeypatch.setattr(QuipTree, "build", lambda trees: built.append(trees) or build(trees))
+    (collection := Collection(folder, model="none")).update()
+    assert (search() == search(), len(built)) == (True, 1)
+    (stored,) = collection.status().index.glob("derived/*/quiptree.npy")
+    expected, data = search(), stored.read_bytes()
+    for damaged in data[:-100] + bytes(100), data[:-100], b"":
+        stored.write_bytes(damaged)
+        assert search() == expected
+    (folder / "rocket.jpg").unlink()
+    collection.update()
+    assert (len(search()), len(built)) == (3, 5)

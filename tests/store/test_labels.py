@@ -2,6 +2,12 @@
 
 import random
 import shutil
+import sqlite3
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont
@@ -47,6 +53,62 @@ def test_the_file_alone_is_complete_while_a_collection_is_open(collection, folde
     collection.remove_labels("cats")
     shutil.copy(tmp_path / "labels.sqlite", index)
     assert collection.labels() == labels
+
+
+# Killed while a large change is half written, so that a journal is left.
+KILLED_WRITER = """
+import os, sqlite3, sys
+labels = sqlite3.connect(sys.argv[1])
+labels.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE labels SET tiny_image = zeroblob(99999)")
+os._exit(1)
+"""
+
+
+@pytest.mark.parametrize("fault", ["none", "journal", "damaged", "deleted"])
+def test_a_backup_is_restored_whatever_became_of_the_labels(
+    lookalike, collection, folder, tmp_path, fault
+):
+    stored, labels = collection.status().index / "labels.sqlite", collection.labels()
+    lookalike("labels", folder, "--back-up", backup := tmp_path / "backup.sqlite")
+    saved = backup.read_bytes()
+    collection.label("drinks", folder / "coffee.jpg")
+    if fault == "journal":
+        subprocess.run([sys.executable, "-c", KILLED_WRITER, stored])
+        assert stored.with_name("labels.sqlite-journal").exists()
+    elif fault != "none":
+        stored.write_bytes(b"x" * 5000) if fault == "damaged" else stored.unlink()
+    lookalike("labels", folder, "--restore", backup)
+    assert (collection.labels(), backup.read_bytes()) == (labels, saved)
+    (earlier,) = stored.parent.glob("backups/*")
+    if fault in ("none", "journal"):
+        collection.restore_labels(earlier)
+        assert collection.status().categories == ["cats", "drinks"]
+
+
+def test_only_labels_are_restored_or_overwritten(collection, folder, tmp_path):
+    index, labels = collection.status().index, collection.labels()
+    collection.back_up_labels(whole := tmp_path / "whole")
+    collection.back_up_labels(whole)
+    (tmp_path / "cut").write_bytes(whole.read_bytes()[:5000])
+    (tmp_path / "empty").touch()
+    for file in folder / "cat.jpg", index / "catalog.sqlite", tmp_path / "cut", tmp_path / "empty":
+        before = file.read_bytes()
+        for method in collection.restore_labels, collection.back_up_labels:
+            with pytest.raises(LookalikeError, match=file.name):
+                method(file)
+        assert (file.read_bytes(), collection.labels()) == (before, labels)
+    with pytest.raises(LookalikeError, match="absent"):
+        collection.restore_labels(tmp_path / "absent")
+
+
+def test_a_backup_of_the_first_format_is_restored(collection, tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("fixtures") / "format-1.zip") as archive:
+        (name,) = (each for each in archive.namelist() if each.endswith("labels.sqlite"))
+        backup = archive.extract(name, tmp_path)
+    with closing(sqlite3.connect(backup)) as old:
+        (count,) = old.execute("SELECT count(*) FROM labels").fetchone()
+    collection.restore_labels(backup)
+    assert len(collection.labels()) == count > 0
 
 
 def test_a_bulk_removal_leaves_a_dated_copy_and_old_copies_go(collection, folder):

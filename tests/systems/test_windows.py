@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+import winreg
 from contextlib import contextmanager
 from pathlib import Path
 from stat import FILE_ATTRIBUTE_HIDDEN as HIDDEN
@@ -15,9 +16,10 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from lookalike import Collection, LookalikeError
+from lookalike import Collection, LookalikeError, windows
 from lookalike.images import walk
 from lookalike.store.database import Database
+from lookalike.system import any_length
 from lookalike.web.server import running
 from tests.indexing.test_update import counts, names
 from tests.matching.test_dedupe import contents, updated
@@ -176,9 +178,55 @@ def test_a_read_only_spare_moves_and_returns_read_only(folder, spare, away):
 
 
 def test_nothing_is_trashed_on_a_drive_without_a_recycle_bin(folder, spare, monkeypatch):
-    monkeypatch.setattr(ctypes.windll.kernel32, "GetDriveTypeW", lambda _: DRIVE_REMOTE)
+    monkeypatch.setattr(windows.kernel32, "GetDriveTypeW", lambda _: DRIVE_REMOTE)
     assert "no Recycle Bin" in updated(folder).dedupe(trash=True).left[0].reason
     assert spare.exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "has_room"),
+    [({"MaxCapacity": 10**6}, True), ({"MaxCapacity": 1}, False), ({"NukeOnDelete": 1}, False)],
+)
+def test_nothing_is_trashed_that_the_recycle_bin_would_delete(
+    folder, spare, monkeypatch, values, has_room
+):
+    """The settings lie under a key of the test's own, and the spare is only noted."""
+    volume = ctypes.create_unicode_buffer(64)
+    assert ctypes.windll.kernel32.GetVolumeNameForVolumeMountPointW(folder.anchor, volume, 64)
+    monkeypatch.setattr(windows, "BIN_SETTINGS", settings := r"Software\lookalike-test")
+    monkeypatch.setattr("send2trash.send2trash", (trashed := []).append)
+    for path in folder / "cat.jpg", spare:
+        path.write_bytes(path.read_bytes() + b"a trailer" * 200_000)
+    own = settings + "\\" + volume.value[volume.value.index("{") : -1]
+    with winreg.CreateKey(winreg.HKEY_CURRENT_USER, own) as key:
+        for name, value in values.items():
+            winreg.SetValueEx(key, name, 0, winreg.REG_DWORD, value)
+    try:
+        done = updated(folder).dedupe(trash=True)
+    finally:
+        for key in own, settings:
+            winreg.DeleteKey(winreg.HKEY_CURRENT_USER, key)
+    assert (len(trashed), len(done.left)) == (has_room, not has_room)
+
+
+def test_an_edit_that_keeps_the_size_and_the_date_is_noticed(folder, tasks):
+    Image.new("RGB", (9, 9), "red").save(path := folder / "a.bmp")
+    collection, before = updated(folder), path.stat()
+    tasks.clear()
+    assert (collection.update().unchanged, tasks) == (5, [])
+    Image.new("RGB", (9, 9), "blue").save(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert counts(collection.update()) == {"changed": 1, "unchanged": 4}
+
+
+def test_a_long_path_is_indexed(folder):
+    deep = folder.joinpath(*["a long name " * 5 + "é"] * 5)
+    spelt = any_length(deep)
+    assert spelt == rf"\\?\{deep}"
+    os.makedirs(spelt)
+    os.rename(folder / "cat.jpg", os.path.join(spelt, "cat.jpg"))
+    assert updated(folder).search(deep / "cat.jpg")[0].path == deep / "cat.jpg"
+    assert any_length(rf"\\nas\share\{'a' * 250}") == rf"\\?\UNC\nas\share\{'a' * 250}"
 
 
 def test_the_command_that_undoes_a_move_runs_in_cmd(lookalike, folder, spare, tmp_path):

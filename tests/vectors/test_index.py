@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from lookalike.arrays import unit
+from lookalike.vectors import ann
 from lookalike.vectors import index as vector_index
 from lookalike.vectors.index import AnnConfig, VectorIndex
+from lookalike.vectors.windows import SQUARES
 
 VIEWS, DIMENSIONS = 2400, 48
 
@@ -41,3 +43,35 @@ def test_nearest_gives_the_best_views_first(tmp_path, monkeypatch, is_exact, eac
                 np.testing.assert_allclose(scores[found], scores[truth[:count]], atol=1e-5)
             else:
                 assert scores[found[:10]].mean() > 0.9 * scores[truth[: min(count, 10)]].mean()
+
+
+def test_later_states_share_the_loaded_faiss_index(tmp_path, monkeypatch):
+    monkeypatch.setattr(vector_index, "EXACT_FLOATS", 1000)
+    monkeypatch.setattr(ann, "MOST_UNINDEXED", 10)
+    vectors = unit(np.random.default_rng(0).normal(size=(VIEWS, DIMENSIONS)))
+    config = AnnConfig(tmp_path / "codes", DIMENSIONS)
+
+    def state(count, config=config):
+        return VectorIndex(np.arange(count), vectors.__getitem__, 1, DIMENSIONS, config)
+
+    def saved():
+        return np.load(tmp_path / "codes.npz")["covered"].sum()
+
+    (earlier := state(1500)).nearest(vectors[:1], 5)
+    later = state(2000)
+    assert later.nearest(vectors[[1999]], 5)[0] == 1999
+    assert (later.ann() is earlier.ann(), saved()) == (True, 1500)
+    assert earlier.nearest(vectors[[1999]], 50).max() < 1500
+    later.ann().save()
+    assert saved() == 2000
+    state(VIEWS, AnnConfig(config.path, DIMENSIONS)).ann()  # As another process would.
+    monkeypatch.setattr(ann, "MOST_UNINDEXED", VIEWS)
+    assert state(VIEWS).ann().covered.sum() == VIEWS
+
+
+def test_the_most_varied_windows_keep_a_leaf_that_stands_out():
+    leaves = np.tile(np.float32([1, 0, 0]), (16, 16, 1))
+    leaves[range(16), range(16)] = 0, 1, 0
+    whole, odd = SQUARES.most_varied(leaves, 2).swapaxes(0, 1)
+    np.testing.assert_allclose(whole, leaves.mean(axis=1))
+    np.testing.assert_allclose(odd, [[0, 1, 0]] * 16)

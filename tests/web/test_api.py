@@ -13,7 +13,9 @@ from PIL import Image
 
 from lookalike import Collection, Region
 from lookalike.images.files import printable
+from lookalike.indexing import isolated
 from lookalike.web import uploads
+from tests.indexing.test_faults import FAULTY_DECODER
 from tests.systems.kit import allowed
 
 
@@ -105,6 +107,23 @@ def test_descriptors_are_those_of_the_image_or_its_region(api):
     assert whole["color_average"] == pytest.approx([127.5, 0, 127.5], abs=1)
     assert np.argmax(whole["sobel_projections"][1]) in (7, 8)
     assert part["color_average"] == [0, 0, 255]
+
+
+def test_an_upload_that_crashes_or_hangs_its_decoder_fails_alone(
+    api, samples, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY_DECODER)
+    monkeypatch.syspath_prepend(tmp_path)
+    data = (samples / "cat/0.jpg").read_bytes() + b"not indexed"
+    good = {"id": api.post("/api/uploads", content=data).json()["id"], "box": [9, 9, 20, 20]}
+    with monkeypatch.context() as patch:
+        for ending, reason in (b"crash.jpg", "crashed"), (b"hang.jpg", "never finished"):
+            refusal = api.post("/api/uploads", content=data + ending)
+            assert (refusal.status_code, reason in refusal.text) == (422, True)
+            patch.setattr(isolated, "PATIENCE_SECONDS", 2)
+    monkeypatch.delattr("lookalike.images.decode.ImageFile")  # The server decodes nothing itself.
+    assert api.post("/api/search", json={"images": [good]}).json()
+    assert api.get(f"/api/images/{good['id']}/pixels").status_code == 200
 
 
 def test_the_oldest_uploads_make_way_and_say_so(api, samples, monkeypatch):

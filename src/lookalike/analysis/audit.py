@@ -1,5 +1,6 @@
 """The audit: every check on one collection, and which of them has the last word on an image."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from lookalike.analysis.outliers import OUTLIER, outliers_of_clusters
 from lookalike.analysis.quality import RULES, Fault, quality_faults
 from lookalike.analysis.repeats import Repeats
 from lookalike.arrays import Array
-from lookalike.errors import require_choice
+from lookalike.errors import LookalikeWarning, require_choice
 from lookalike.progress import OnProgress
 from lookalike.results import ISSUES, Entry, Finding
 from lookalike.store.labels import LabelStore
@@ -27,6 +28,12 @@ LEAST_KIND = 0.07
 # A fault with a higher score explains why an image fits nowhere. With a lower one, that the image
 # is a stranger explains why it falls short of the standards here.
 SEVERE = 0.65
+# Unasked, crops are sought among at most this many images, where that takes about two minutes.
+MOST_FOR_CROPS = 50_000
+NO_CROPS = (
+    "Crops were not sought, since that takes long among so many images. "
+    "To include them, name the issue: --issue leak or --issue duplicate."
+)
 
 
 def audit(
@@ -36,7 +43,10 @@ def audit(
     for issue in issues:
         require_choice("issue", issue, ISSUES)
     images, wanted = ImageSet(corpus, progress), set(issues or ISSUES)
-    checks, found = Audit(images, store), list(_broken(corpus))
+    seeks_crops = len(images) <= MOST_FOR_CROPS or bool({"duplicate", "leak"} & {*issues})
+    if not seeks_crops and not issues:
+        warnings.warn(NO_CROPS, LookalikeWarning, stacklevel=2)
+    checks, found = Audit(images, store, seeks_crops=seeks_crops), list(_broken(corpus))
     for names, check in CHECKS if len(images) else ():
         found += check(checks) if wanted.intersection(names) else ()
     worst = {(f.issue, f.path): f for f in sorted(found, key=lambda finding: finding.score)}
@@ -55,8 +65,8 @@ def _broken(corpus: Corpus) -> Iterator[Finding]:
 class Audit:
     """Each step runs when a check first needs it."""
 
-    def __init__(self, images: ImageSet, store: LabelStore) -> None:
-        self._images, self._store = images, store
+    def __init__(self, images: ImageSet, store: LabelStore, *, seeks_crops: bool) -> None:
+        self._images, self._store, self._seeks_crops = images, store, seeks_crops
 
     def duplicates(self) -> Iterator[Finding]:
         return self._repeats.duplicates()
@@ -94,7 +104,7 @@ class Audit:
 
     @cached_property
     def _repeats(self) -> Repeats:
-        return Repeats(self._images, self._store)
+        return Repeats(self._images, self._store, seeks_crops=self._seeks_crops)
 
     @cached_property
     def _folders(self) -> tuple[Classing, Layout]:

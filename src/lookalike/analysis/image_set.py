@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from blake3 import blake3
 
-from lookalike.analysis import cache
 from lookalike.arrays import Array, chunks, lengths, places_by_value
 from lookalike.images.miniatures import is_blank
 from lookalike.progress import OnProgress
 from lookalike.results import Entry
+from lookalike.store import derived
 from lookalike.vectors import knn
 from lookalike.vectors.corpus import Corpus
 from lookalike.vectors.knn import KnnGraph
@@ -90,14 +90,14 @@ class ImageSet:
         path, axes = self.corpus.derived / "graph.npz", knn.projection(self._fixed.dimensions)
         recipe = [knn.NEIGHBORS, knn.CELL, knn.PROBES, *self._fixed.gain, *axes[0].round(4)]
         version = blake3(np.array(recipe, np.float32).tobytes()).hexdigest()
-        saved = cache.load(path, version, "ids", "probes", "keys")
+        saved = derived.load(path, version, "ids", "probes", "keys")
         stored = KnnGraph(*saved) if saved else KnnGraph.empty()
         if np.array_equal(stored.ids, self.items):
             return stored
         codes = self.each("Reading vectors", lambda rows: knn.encode(self.fixed(rows) @ axes))
         graph = stored.extended(self.items, codes, self.progress)
         if len(graph.ids) >= np.count_nonzero(self.corpus.whole.has(stored.ids)):
-            cache.save(path, version, **vars(graph))
+            derived.save(path, version, **vars(graph))
         return graph
 
     @cached_property

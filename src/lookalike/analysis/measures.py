@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from lookalike.analysis import cache
 from lookalike.analysis.image_set import ImageSet
 from lookalike.arrays import Array, chunks
 from lookalike.images.miniatures import from_jpeg
+from lookalike.store import derived
 from lookalike.vectors.threads import on_all_cores
 
 VERSION = "1"
@@ -102,7 +102,7 @@ def _top_mean(counts: Array, share: float = EXTREME) -> float:
 def measures_of(images: ImageSet, items: Array) -> Array:
     """Shape ``(items, 5)``. They are kept, so each thumbnail is read once."""
     corpus, path = images.corpus, images.corpus.derived / "quality.npz"
-    (known,) = cache.load(path, VERSION, "by_item") or [
+    (known,) = derived.load(path, VERSION, "by_item") or [
         np.zeros((0, len(Measures._fields)), np.float32)
     ]
     room = max(0, items.max(initial=0) + 1 - len(known))
@@ -117,5 +117,5 @@ def measures_of(images: ImageSet, items: Array) -> Array:
 
     if len(lacking := np.unique(items[np.isnan(known[items, 0])])):
         on_all_cores("Measuring", fill, list(chunks(lacking, 64)), images.progress, 64)
-        cache.save(path, VERSION, by_item=known)
+        derived.save(path, VERSION, by_item=known)
     return known[items]

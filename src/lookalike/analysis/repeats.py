@@ -21,15 +21,13 @@ KINDS = {
     "edit": (0.7, "It looks like a version of another file, and may differ in details."),
     "crop": (0.6, "It looks like a part of another file."),
 }
-# Crops are sought among at most this many images, where that takes about two minutes.
-MOST_FOR_CROPS = 50_000
 
 
 class Repeats:
     """The groups that `duplicates` lists, and where their files lie in ``images``."""
 
-    def __init__(self, images: ImageSet, store: LabelStore) -> None:
-        request, corpus = Request(frozenset(KINDS), [], len(images) > MOST_FOR_CROPS), images.corpus
+    def __init__(self, images: ImageSet, store: LabelStore, *, seeks_crops: bool) -> None:
+        request, corpus = Request(frozenset(KINDS), [], not seeks_crops), images.corpus
         self._groups = find_duplicates([corpus], [store], request, images.progress).groups
         # A crop may show another subject, so it is a picture of its own.
         families = _families([group for group in self._groups if group.kind != "crop"])

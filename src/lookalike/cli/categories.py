@@ -68,6 +68,8 @@ def label(target: Target, json: bool, **options: Any) -> None:
 @option("--rename", nargs=2, metavar="OLD NEW", help="Rename a category.")
 @option("--export", type=o.PATH, metavar="DIR", help="Write the right labels into a new folder.")
 @option("--format", "export_as", metavar="coco|yolo|voc", default="coco", help="For --export.")
+@option("--back-up", type=o.PATH, metavar="FILE", help="Write all labels to one file.")
+@option("--restore", type=o.PATH, metavar="FILE", help="Replace all labels with a backup's.")
 @o.filters
 @o.target
 @o.list_format
@@ -80,14 +82,24 @@ def labels(
     rename: tuple[str, str] | None,
     export: Path | None,
     export_as: str,
+    back_up: Path | None,
+    restore: Path | None,
     **filters: Any,
 ) -> None:
-    """List, remove, rename or export labels."""
+    """List, remove, rename, export, back up or restore labels."""
     if images and remove is None:
         raise UsageError("Images go with --remove CATEGORY. To add labels, use lookalike label.")
     if (remove is not None or rename) and any(filters.values()):
         raise UsageError("--remove and --rename take no filters. To remove some, name the images.")
+    if (back_up or restore) and (category or any(filters.values())):
+        raise UsageError("--back-up and --restore are for all labels, so they take no filters.")
     collection = target.as_it_is()
+    if back_up:
+        collection.back_up_labels(back_up)
+        note(f"Wrote all labels to {back_up}.")
+    if restore:  # Before the update, which cannot run on damaged labels.
+        (target.refresh(collection) if collection.is_new else collection).restore_labels(restore)
+        note("Restored the labels. The earlier ones are in the index's backups folder.")
     if not collection.is_new:
         target.refresh(collection)
     if remove is not None:

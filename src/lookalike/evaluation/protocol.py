@@ -17,7 +17,7 @@ from lookalike.evaluation import metrics
 from lookalike.evaluation.ground_truth import GroundTruth
 from lookalike.evaluation.results import FIGURES, Evaluation, Result
 from lookalike.progress import OnProgress, reported
-from lookalike.search import quiptree
+from lookalike.search import tree_search
 from lookalike.search.examples import stored_example
 from lookalike.search.methods import check_choices, rank, suggest
 from lookalike.search.query import Query
@@ -86,7 +86,7 @@ class Trial:
         seconds = (time.perf_counter() - start) / len(queries)
         if self.method != "quiptree":
             return seconds, None
-        answers = (quiptree.answer(query, self.corpus)[0] for query in queries)
+        answers = (tree_search.answer(query, self.corpus)[0] for query in queries)
         return seconds, float(np.mean([answer.saved for answer in answers]))
 
     def feedback(self, item: int, asked_from: Array) -> list[float]:

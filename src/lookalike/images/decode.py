@@ -15,7 +15,7 @@ from lookalike.errors import TransientError, UnreadableImageError, UsageError, i
 from lookalike.images import dicom, formats, jpeg_xl, metadata, pillow, shots, srgb, tiff, video
 from lookalike.images.files import RAW_SUFFIXES, open_file, printable, suffix
 from lookalike.images.finishing import DAMAGED, TOO_LARGE, finish
-from lookalike.images.picture import WORKING_AREA, Metadata, Picture, Source, Still
+from lookalike.images.picture import WORKING_AREA, Metadata, PathWithDecoder, Picture, Source, Still
 from lookalike.system import absolute
 
 TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
@@ -45,6 +45,8 @@ def decode(
     The result has at most about ``area`` pixels, or all of them if ``area`` is None. In a video,
     ``time`` goes before ``frame``, and without either the cover is read.
     """
+    if isinstance(source, PathWithDecoder):
+        return source.decode(area, frame, time)
     if isinstance(source, np.ndarray):
         if not source.size or source.ndim not in (2, 3) or np.atleast_3d(source).shape[2] > 4:
             raise UsageError(f"An image array is (height, width[, 1 to 4]); got {source.shape}.")

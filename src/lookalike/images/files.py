@@ -3,13 +3,17 @@
 import os
 import re
 import stat
+import sys
 from importlib.util import find_spec
 from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
 from lookalike.errors import UnreadableImageError
-from lookalike.system import PathLike
+from lookalike.system import PathLike, any_length
+
+if sys.platform == "win32":
+    from lookalike import windows
 
 RAW_SUFFIXES = frozenset(
     "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef "
@@ -79,12 +83,30 @@ class Stamp(NamedTuple):
     changed: int
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
+    def of(cls, status: os.stat_result, path: PathLike, changed: int | None = None) -> "Stamp":
+        """The change time catches edits that restore the modification time.
+
+        On Windows ``status`` lacks it, so it is ``changed`` or is asked for by the path.
+        """
         modified = status.st_mtime_ns
         if abs(modified) > LAST_NANOSECOND:
             modified = LAST_NANOSECOND if modified > 0 else -LAST_NANOSECOND
-        # The change time catches edits that restore the modification time. Windows has none.
-        return cls(status.st_size, modified, status.st_ctime_ns * (os.name != "nt"))
+        if sys.platform == "win32":
+            changed = windows.change_time(any_length(path)) if changed is None else changed
+        else:
+            changed = status.st_ctime_ns
+        return cls(status.st_size, modified, changed)
+
+    @classmethod
+    def at(cls, path: PathLike) -> "Stamp":
+        return cls.of(os.stat(any_length(path)), path)
+
+
+def listed_change_times(folder: str) -> dict[str, int]:
+    """What `Stamp.of` takes as ``changed``, by name."""
+    if sys.platform == "win32":
+        return windows.change_times(any_length(folder))
+    return {}
 
 
 def is_in_cloud(status: os.stat_result) -> bool:
@@ -95,7 +117,7 @@ def is_in_cloud(status: os.stat_result) -> bool:
 
 def open_file(path: PathLike) -> BinaryIO:
     """Open a regular file. A pipe or a device could block for ever."""
-    if is_in_cloud(status := os.stat(path)):
+    if is_in_cloud(status := os.stat(path := any_length(path))):
         raise UnreadableImageError("it is in the cloud, and not on this machine")
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableImageError("it is not a regular file")

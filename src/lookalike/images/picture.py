@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import cv2
@@ -64,6 +65,17 @@ class Picture:
 
     def reduced(self, area: int = WORKING_AREA) -> "Picture":
         return Picture(shrink(self.pixels, area), self.width, self.height)
+
+
+@dataclass(frozen=True)
+class PathWithDecoder:
+    """A path whose pixels come from a function of its own, given the area, frame and time."""
+
+    path: Path
+    decode: Callable[[int | None, int | None, float | None], Picture]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,9 @@ PICTURE_BRANDS = re.compile(rb"hei[cxms]|hev[cx]|mif1|msf1|avi[fs]|crx ")
 SAMPLE_SECONDS = 0.25
 # Frames of more pixels than this are costly enough to skip those that can be skipped.
 LARGE_AREA = 500_000
-# Their decoding ends this many seconds before each keyframe. More is faster, and leaves wider gaps.
-UNSEEN_SECONDS = 2.0
+# Their decoding ends this many seconds before each keyframe. More is faster, and loses the end
+# of a fast pan. Just over a second reads a phone's video by its keyframes alone.
+UNSEEN_SECONDS = 1.05
 # Frames that no other depends on are skipped only above this many frames a second.
 SKIPPING_RATE = 20
 # A decoder has this many threads, and works this many samples ahead. Both take memory. They help

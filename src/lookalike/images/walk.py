@@ -14,8 +14,16 @@ from fnmatch import fnmatch
 from itertools import accumulate
 from pathlib import Path
 
-from lookalike.images.files import PREVIEWS, Stamp, is_in_cloud, is_skipped, may_be_image, suffix
-from lookalike.system import WINDOWS, canonical, volume_of
+from lookalike.images.files import (
+    PREVIEWS,
+    Stamp,
+    is_in_cloud,
+    is_skipped,
+    listed_change_times,
+    may_be_image,
+    suffix,
+)
+from lookalike.system import WINDOWS, any_length, canonical, volume_of
 
 
 @dataclass
@@ -48,12 +56,13 @@ class Walk:
             visited.add(real)
             try:
                 volume = volume_of(real)
-                with os.scandir(real) as listing:
+                with os.scandir(any_length(real)) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)
             except OSError:
                 self.unreachable.append(folder)
                 continue
             self.listed.append(real)
+            changed = listed_change_times(real)
             for entry in entries:
                 path = folder + entry.name
                 if entry.name.startswith(".") and entry.name.endswith(".icloud"):
@@ -69,11 +78,12 @@ class Walk:
                         elif is_in_cloud(status := entry.stat()):
                             self.unreachable.append(path)
                         else:
-                            yield path, Stamp.of(status), volume
+                            known = None if entry.is_symlink() else changed.get(entry.name)
+                            yield path, Stamp.of(status, entry.path, known), volume
                     elif is_link(entry):
                         pending += self._follow(entry.path, path)
                     elif entry.is_dir():
-                        pending.append((path + "/", entry.path))
+                        pending.append((path + "/", os.path.join(real, entry.name)))
                 except FileNotFoundError:
                     continue
                 except OSError:

@@ -2,17 +2,17 @@
 
 import os
 import platform
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from lookalike import __version__
+from lookalike.descriptors.describer import Describer
 from lookalike.errors import LookalikeError, how_to_install
-from lookalike.indexing.local import crashed
-from lookalike.indexing.work import perform
+from lookalike.indexing.local import LocalExecutor, batch_of, crashed
 from lookalike.store.tasks import Outcome, Task
 
 # Dask spends about a millisecond on each of its tasks, so each one carries several files.
@@ -22,8 +22,30 @@ AHEAD = 3
 CONNECT_SECONDS, NO_WORKER_SECONDS = 10, 60
 
 
+class _Supervisor(threading.local):
+    """Each of Dask's threads has a worker process of its own, so a hung decoder can be ended."""
+
+    def __init__(self) -> None:
+        self._executor = LocalExecutor(1, "cpu")
+        self._describer: Describer | None = None
+
+    def perform(self, tasks: list[Task]) -> list[Outcome]:
+        # A new process loads its model before its time for a file begins.
+        if tasks[0].describer != self._describer:
+            self._executor.close()
+            self._describer = tasks[0].describer
+        try:
+            return [outcome for outcome in self._executor.run_and_stay(tasks) if outcome]
+        except BaseException:
+            self._executor.close()
+            raise
+
+
+_supervisor = _Supervisor()
+
+
 def _perform_all(tasks: list[Task], roots: Sequence[str], version: str) -> list[Outcome]:
-    """Runs on a worker. The model is fetched and loaded once for each of its processes."""
+    """Runs on one of Dask's workers."""
     worker = f"The worker on {platform.node()}"
     if version != __version__:
         raise LookalikeError(
@@ -34,7 +56,7 @@ def _perform_all(tasks: list[Task], roots: Sequence[str], version: str) -> list[
             raise LookalikeError(
                 f"{worker} cannot see {root}. Mount the folder at that same path on every worker."
             )
-    return [perform(task) for task in tasks]
+    return _supervisor.perform(tasks)
 
 
 def _has_files(folder: str) -> bool:
@@ -80,7 +102,7 @@ class ClusterExecutor:
                 staffed = now if threads else staffed
             if now - staffed > NO_WORKER_SECONDS:
                 raise LookalikeError("The cluster has no workers. Start some and index again.")
-            while len(flying) < AHEAD * max(1, threads) and (batch := list(islice(waiting, BATCH))):
+            while len(flying) < AHEAD * max(1, threads) and (batch := batch_of(waiting, BATCH)):
                 submit(batch)
             if not flying:
                 return

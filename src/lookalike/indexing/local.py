@@ -9,6 +9,7 @@ import queue
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from lookalike.errors import LookalikeError
@@ -26,6 +27,8 @@ PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 300, 3600
 # A worker sleeps while the GPU has its image, so each core takes this many. More fill larger
 # batches, and take memory.
 WORKERS_PER_CORE_WITH_GPU = 2
+
+CRASHED, HUNG = "the decoder crashed on this file", "the decoder never finished on this file"
 
 Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, Any]]"
 
@@ -82,17 +85,22 @@ class LocalExecutor:
         self._limit_with_gpu = workers or self._limit * WORKERS_PER_CORE_WITH_GPU
         self._device = Device(device, min(self._limit, default_workers()))
         self._workers: list[Worker] = []
+        self._inbox: Inbox = queue.SimpleQueue()
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
-        inbox: Inbox = queue.SimpleQueue()
+        yield from self.run_and_stay(tasks)
+        self.close()
+
+    def run_and_stay(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:
+        """The workers then wait for more tasks, with their model loaded."""
         waiting, again = iter(tasks), deque[Task]()
         crashed_once: set[int] = set()
         while True:
-            self._hand_out(waiting, again, inbox)
+            self._hand_out(waiting, again)
             if not any(worker.tasks for worker in self._workers):
-                return self.close()
+                return
             try:
-                worker, message = inbox.get(timeout=0.5)
+                worker, message = self._inbox.get(timeout=0.5)
             except queue.Empty:
                 yield None
                 continue
@@ -118,16 +126,9 @@ class LocalExecutor:
         while self._workers:
             self._workers.pop().child.stop()
 
-    def _hand_out(self, waiting: Iterator[Task], again: deque[Task], inbox: Inbox) -> None:
+    def _hand_out(self, waiting: Iterator[Task], again: deque[Task]) -> None:
         def take(count: int) -> list[Task]:
-            tasks: list[Task] = []
-            while len(tasks) < count and (
-                task := again.popleft() if again else next(waiting, None)
-            ):
-                tasks.append(task)
-                if _is_video(task):
-                    break
-            return tasks
+            return batch_of(chain(_emptying(again), waiting), count)
 
         had_gpu = self._device.link
         self._device.follow(next((w.tasks[0].describer for w in self._workers if w.tasks), None))
@@ -142,7 +143,7 @@ class LocalExecutor:
         while len(self._workers) < limit and (tasks := take(LEAST_AHEAD)):
             if not self._workers:  # A GPU that is required starts before the first worker.
                 self._device.follow(tasks[0].describer)
-            self._workers.append(Worker(inbox))
+            self._workers.append(Worker(self._inbox))
             self._workers[-1].send(tasks, self._device)
 
     def _handle_dead_worker(
@@ -171,17 +172,30 @@ class LocalExecutor:
         return _timed_out(culprit) if worker.timed_out else crashed(culprit)
 
 
+def batch_of(tasks: Iterator[Task], count: int) -> list[Task]:
+    """The next ``count`` tasks, or up to a video, so that nothing waits behind one."""
+    batch = []
+    for task in islice(tasks, count):
+        batch.append(task)
+        if _is_video(task):
+            break
+    return batch
+
+
+def _emptying(tasks: deque[Task]) -> Iterator[Task]:
+    while tasks:
+        yield tasks.popleft()
+
+
 def _is_video(task: Task) -> bool:
     return suffix(task.path) in VIDEO_SUFFIXES
 
 
 def crashed(task: Task) -> Outcome:
     """The next update tries the file again, since short memory also ends a process."""
-    return Outcome(task.id, failure="the decoder crashed on this file")
+    return Outcome(task.id, failure=CRASHED)
 
 
 def _timed_out(task: Task) -> Outcome:
-    stamp = Stamp.of(os.stat(task.path)) if os.path.exists(task.path) else NEVER
-    return Outcome(
-        task.id, stamp, failure="the decoder never finished on this file", timed_out=True
-    )
+    stamp = Stamp.at(task.path) if os.path.exists(task.path) else NEVER
+    return Outcome(task.id, stamp, failure=HUNG, timed_out=True)

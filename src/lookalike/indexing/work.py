@@ -26,9 +26,9 @@ def perform(task: Task) -> Outcome:
     try:
         for _ in range(ATTEMPTS):
             with open_file(task.path) as file:
-                stamp = Stamp.of(os.fstat(file.fileno()))
+                stamp = Stamp.of(os.fstat(file.fileno()), task.path)
                 outcome = _read(file, task, stamp)
-                if Stamp.of(os.fstat(file.fileno())) == stamp:
+                if Stamp.of(os.fstat(file.fileno()), task.path) == stamp:
                     return outcome
     except FileNotFoundError:  # It has gone since it was listed, which is no failure.
         return Outcome(task.id)

@@ -23,6 +23,8 @@ NOISE = 0.25
 FAINT_DIRECTION = 0.02
 # A picture with less detail than this is judged by its gradients of color instead, at this size.
 SMOOTH, SMOOTH_AREA = 1.0, 400
+# Two decoders of one video round its colors differently, by up to this many levels throughout.
+DECODER_BIAS = 1.5
 LEAST_SIDE = 12
 CERTAIN = 0.93
 # Refining works on this many pixels: first few, which converges from further away, then more.
@@ -122,7 +124,8 @@ def _smooth_agreement(
         shrink(p.astype(np.float32), SMOOTH_AREA)
         for p in overlay(part.pixels, scene.pixels, affine, box)[:2]
     )
-    error = np.square(laid - seen).mean() + NOISE**2
+    bias = (laid - seen).mean(axis=(0, 1)).clip(-DECODER_BIAS, DECODER_BIAS)
+    error = np.square(laid - seen - bias).mean() + NOISE**2
     return float(1 - np.sqrt(error / (laid.var(axis=(0, 1)).mean() + 1e-6)))
 
 

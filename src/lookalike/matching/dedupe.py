@@ -23,7 +23,8 @@ from lookalike.store.labels import LabelStore
 from lookalike.system import PathLike, canonical
 from lookalike.vectors.corpus import Corpus
 
-DRIVE_FIXED = 3
+if sys.platform == "win32":
+    from lookalike import windows
 
 
 class Refusal(Exception):
@@ -46,7 +47,7 @@ def dedupe(
     handover = Handover(labels, corpus)
     if action.undo is not None:
         return _undo(canonical(action.undo), folders, handover, progress)
-    remove: Callable[[Spare], None] | None = _into_trash if action.trash else None
+    remove: Callable[[Spare], None] | None = _into_trash() if action.trash else None
     if action.move_to is not None:
         remove = _into_folder(canonical(action.move_to), folders, handover)
     request = Request.of(["identical", "copy"], keep)
@@ -95,7 +96,7 @@ def _check(spare: Spare, digest_at: Callable[[Path, Stamp], bytes]) -> None:
         (path, spare.digest, "it"),
     ):
         try:
-            is_same = not each.is_symlink() and digest_at(each, Stamp.of(each.stat())) == digest
+            is_same = not each.is_symlink() and digest_at(each, Stamp.at(each)) == digest
         except (OSError, UnreadableImageError) as error:
             raise Refusal(f"{name} cannot be read ({_failure(each, error).reason})") from error
         if not is_same:
@@ -132,21 +133,23 @@ def _into_folder(folder: Path, roots: list[Path], handover: Handover) -> Callabl
     return remove
 
 
-def _into_trash(spare: Spare) -> None:
+def _into_trash() -> Callable[[Spare], None]:
+    """Windows deletes what its Recycle Bin cannot take, so such a spare stays."""
     from send2trash import send2trash
 
-    if not _has_trash(path := spare.file.entry.path):
-        raise Refusal("its drive has no Recycle Bin, so it would be deleted; use --move-to")
-    send2trash(path)
+    rooms: dict[str, int] = {}
 
+    def remove(spare: Spare) -> None:
+        entry = spare.file.entry
+        if sys.platform == "win32":
+            if (root := windows.volume_root(entry.path)) not in rooms:
+                rooms[root] = windows.recycle_bin_room(root)
+            if entry.size >= rooms[root]:
+                raise Refusal("its drive has no Recycle Bin with room for it; use --move-to")
+            rooms[root] -= entry.size
+        send2trash(entry.path)
 
-def _has_trash(path: Path) -> bool:
-    """On a network share, a stick or a card, Windows deletes what it is told to recycle."""
-    if sys.platform == "win32":
-        from ctypes import windll
-
-        return windll.kernel32.GetDriveTypeW(path.resolve().anchor) == DRIVE_FIXED
-    return True
+    return remove
 
 
 def _undo(folder: Path, roots: list[Path], handover: Handover, progress: OnProgress) -> SpareFiles:

@@ -50,7 +50,7 @@ def _rename(source: Path, target: Path) -> None:
 
 
 def _move_across_disks(source: Path, target: Path) -> None:
-    scratch, stamp = scratch_for(target), Stamp.of(source.stat())
+    scratch, stamp = scratch_for(target), Stamp.at(source)
     try:
         remove(scratch)
         with source.open("rb") as old, scratch.open("xb") as new:
@@ -61,7 +61,7 @@ def _move_across_disks(source: Path, target: Path) -> None:
             os.fsync(new.fileno())
         with suppress(OSError):
             shutil.copystat(source, scratch)
-        if digest_at(scratch) != digest_at(source) or stamp != Stamp.of(source.stat()):
+        if digest_at(scratch) != digest_at(source) or stamp != Stamp.at(source):
             raise OSError(errno.EIO, "its copy differs from it")
         _rename(scratch, target)
     finally:

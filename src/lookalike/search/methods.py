@@ -11,9 +11,9 @@ from lookalike.descriptors.names import check_by
 from lookalike.errors import UsageError, require_choice, require_count
 from lookalike.search.feedback import CANDIDATES, Feedback, diverse_sample, uncertainty
 from lookalike.search.query import Classes, Query, Ranking
-from lookalike.search.quiptree import rank_by_quiptree
 from lookalike.search.regions import rank_regions
 from lookalike.search.scorers import QueryExpansion, Reranking, Similarity
+from lookalike.search.tree_search import rank_by_quiptree
 from lookalike.search.widening import widened
 from lookalike.vectors.corpus import Corpus, per_corpus
 from lookalike.vectors.spaces import image_index, image_sample, image_scaler

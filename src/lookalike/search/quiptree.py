@@ -10,19 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lookalike.arrays import Array, best, lengths
-from lookalike.descriptors.features import GRID, LEAVES, Features
-from lookalike.descriptors.names import unserved
-from lookalike.errors import LookalikeError
+from lookalike.arrays import Array, best, lengths, places_by_value
+from lookalike.descriptors.features import GRID, LEAVES
 from lookalike.images.box import Box
-from lookalike.search.query import Query, Ranking
-from lookalike.vectors.corpus import Corpus, per_corpus
-from lookalike.vectors.scaling import FeatureScaler
-from lookalike.vectors.spaces import image_scaler, leaf_sample
-from lookalike.vectors.windows import LEAF_WINDOWS, RECTANGLES, SQUARES, Windows, overlaps
+from lookalike.vectors.windows import Windows
 
-# The trees are held in memory, at 40 KB an image with the default model.
-MOST_IMAGES = 100_000
 # The root's whole-image descriptors, then levels 0, 1 and 2. Weight on deep levels favours the same
 # layout over the same content, and makes the early bounds looser.
 WHOLE_WEIGHT, LEVEL_WEIGHTS = 0.5, (0.25, 0.15, 0.1)
@@ -64,29 +56,37 @@ class Answer:
     nodes: Array | None = None
 
 
+@dataclass(frozen=True)
 class QuipTree:
-    def __init__(self, trees: Trees) -> None:
-        self.trees = trees
+    trees: Trees
+    labels: Array
+    """Each tree's cluster."""
+    centres: Trees
+    """The mean of each cluster's trees."""
+    radii: Array
 
-    @cached_property
-    def clusters(self) -> tuple[list[Array], Trees, Array]:
-        """Each cluster's members, its centre (the mean of their trees) and its radius."""
+    @classmethod
+    def build(cls, trees: Trees) -> "QuipTree":
         from lookalike.vectors.ann import k_means
 
-        trees, count = self.trees, max(1, round(len(self.trees.wholes) ** 0.5))
         flat = np.hstack([WHOLE_WEIGHT * trees.wholes, (1 - WHOLE_WEIGHT) * trees.nodes[:, 0]])
-        labels = k_means(flat, count)[:, 0]
-        members = [rows for label in range(count) if len(rows := np.flatnonzero(labels == label))]
+        labels = k_means(flat, max(1, round(len(flat) ** 0.5)))[:, 0]
+        labels = np.unique(labels, return_inverse=True)[1]  # A cluster may be empty.
+        members = [*places_by_value(labels).values()]
         centres = Trees(
             np.array([trees.wholes[rows].mean(axis=0) for rows in members]),
             np.array([trees.nodes[rows].mean(axis=0) for rows in members]),
         )
         radii = [trees[rows].distances(centres[n : n + 1]).max() for n, rows in enumerate(members)]
-        return members, centres, np.array(radii)
+        return cls(trees, labels, centres, np.array(radii))
+
+    @cached_property
+    def members(self) -> dict[int, Array]:
+        return places_by_value(self.labels)
 
     def global_query(self, query: Trees, count: int) -> Answer:
         """Whole images. The threshold is the distance of the ``count``-th best so far."""
-        members, centres, radii = self.clusters
+        members, centres, radii = self.members, self.centres, self.radii
         to_centres = centres.distances(query)
         compared = len(members) * (len(NODES) + 1)
         rows, distances, threshold = np.zeros(0, np.int64), np.zeros(0), np.inf
@@ -132,56 +132,3 @@ class QuipTree:
         gaps = lengths(self.trees.nodes - query.nodes[:, :1])
         rows = best(-gaps.min(axis=1), count)
         return Answer(rows, gaps[rows].min(axis=1), 0, gaps[rows].argmin(axis=1))
-
-
-@per_corpus
-def _leaf_scaler(corpus: Corpus, by: str) -> FeatureScaler:
-    selection = corpus.selection(by, leaves=True)
-    return FeatureScaler.fit(
-        selection, selection.gather(SQUARES.features(leaf_sample(corpus))), pooling=1
-    )
-
-
-def _trees(corpus: Corpus, by: str, features: Features, leaves: Features) -> Trees:
-    """The leaves are scaled linearly, which keeps each parent the mean of its children."""
-    wholes = image_scaler(corpus.whole, by).embed(features)
-    if unserved(corpus.describer.descriptors, by, leaves=True):
-        return Trees(wholes, np.zeros((len(wholes), len(NODES), 0), np.float32))
-    scaler = _leaf_scaler(corpus.whole, by)
-    scaled = scaler.transform(scaler.selection.gather(LEAF_WINDOWS.features(leaves)))
-    nodes = NODES.pooling @ scaled.reshape(len(leaves), LEAVES, -1)
-    return Trees(wholes, nodes)
-
-
-@per_corpus
-def build_tree(corpus: Corpus, by: str) -> QuipTree:
-    if len(corpus) > MOST_IMAGES:
-        raise LookalikeError(
-            f"--method quiptree takes at most {MOST_IMAGES:,} images; use --method auto."
-        )
-    return QuipTree(_trees(corpus, by, corpus.features(corpus.items), corpus.leaves(corpus.items)))
-
-
-def answer(query: Query, corpus: Corpus) -> tuple[Answer, Array | None]:
-    """The tree's answer to a global, region or pattern query, and the boxes of its rows."""
-    corpus.selection(query.by, leaves=query.wants_regions)
-    tree, example = build_tree(corpus, query.by), query.like[0]
-    # In a pattern query, a box's window stands in for every leaf, so that it becomes the root.
-    is_root = query.pattern and example.box
-    leaves = example.window[np.zeros((1, LEAVES), int)] if is_root else example.leaves()
-    wanted = _trees(corpus, query.by, example.features, leaves)
-    if query.pattern:
-        found = tree.pattern_query(wanted, query.top)
-        boxes = NODES.boxes(corpus.boxes(corpus.items[found.rows])).reshape(-1, len(NODES), 4)
-        return found, boxes[np.arange(len(boxes)), found.nodes]
-    if not example.box:
-        return tree.global_query(wanted, query.top), None
-    fit = overlaps(RECTANGLES.boxes(np.array([[0, 0, *example.size]])), example.box)
-    window = Windows([RECTANGLES.cells[fit.argmax()]])
-    found = tree.region_query(wanted, np.flatnonzero(window.pooling[0]), query.top)
-    return found, window.boxes(corpus.boxes(corpus.items[found.rows]))
-
-
-def rank_by_quiptree(query: Query, corpus: Corpus) -> Ranking:
-    found, boxes = answer(query, corpus)
-    return Ranking(corpus.items[found.rows], 1 / (1 + found.distances), boxes)

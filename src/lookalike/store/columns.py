@@ -7,18 +7,15 @@ made when a filter first needs it after a change, and has the files in order of 
 import json
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from lookalike.arrays import Array
-from lookalike.errors import LookalikeError
+from lookalike.store import derived
 from lookalike.store.catalog import FILES, Catalog
 from lookalike.store.filter import TAKEN, Filter
 from lookalike.store.settings import IN_SCOPE
-from lookalike.system import replacing
 
 ENDING = "lower(substr(path, -6) || '')"
 NUMBERS = {
@@ -34,21 +31,21 @@ TEXTS = {"camera": "hex(lower(camera))", "ending": f"hex(substr({ENDING}, instr(
 class Columns:
     def __init__(self, catalog: Catalog, folder: Path) -> None:
         self._catalog, self._folder = catalog, folder
-        self._loaded: dict[str, dict[str, Array]] = {}
+        self._loaded: dict[str, tuple[str, list[Array]]] = {}
 
     def contents(self, chosen: Filter) -> Array:
         """The same as `Catalog.contents`."""
         if chosen == Filter(chosen.scope):
             return self._catalog.contents(chosen)
         with self._catalog.database.transaction(write=False):
-            contents = self._column("content")["values"]
+            contents = self._numbers("content")
             fits, rows = contents > 0, slice(None)
             if chosen.after:
-                fits &= self._column("taken")["values"] >= _seconds(chosen.after)
+                fits &= self._numbers("taken") >= _seconds(chosen.after)
             if chosen.before:
-                fits &= self._column("taken")["values"] < _seconds(chosen.before)
+                fits &= self._numbers("taken") < _seconds(chosen.before)
             if chosen.min_size:
-                fits &= self._column("side")["values"] >= np.int64(chosen.min_size)
+                fits &= self._numbers("side") >= np.int64(chosen.min_size)
             if camera := chosen.camera:
                 fits &= self._where("camera", lambda text: camera.encode().lower() in text)
             if suffixes := chosen.suffixes or chosen.other_suffixes:
@@ -67,38 +64,33 @@ class Columns:
         return contents[rows].compress(fits[rows])
 
     def _where(self, name: str, fits: Callable[[bytes], bool]) -> Array:
-        column = self._column(name)
-        verdicts = [fits(bytes.fromhex(text)) for text in column["texts"].tolist()]
-        return np.array(verdicts, bool).take(column["values"])
+        values, texts = self._column(name)
+        return np.array([fits(bytes.fromhex(text)) for text in texts.tolist()], bool).take(values)
 
-    def _column(self, name: str) -> dict[str, Array]:
+    def _numbers(self, name: str) -> Array:
+        return self._column(name)[0]
+
+    def _column(self, name: str) -> list[Array]:
+        """Each file's value, and the texts that the values stand for."""
         # A file without a date of its own has one that depends on the time zone.
-        key, path = f"{self._catalog.state} {time.tzname}", self._folder / f"files-{name}.npz"
-        column = self._loaded.get(name, {})
-        if column.get("key") != key:
-            with (
-                suppress(OSError, ValueError, EOFError, BadZipFile),
-                path.open("rb") as file,
-                np.load(file) as saved,
-            ):
-                column = dict(saved)
-        if column.get("key") != key:
-            column = self._read(name) | {"key": np.array(key)}
-            with suppress(LookalikeError), replacing(path) as scratch:
-                np.savez(scratch, **column)  # type: ignore[arg-type]
-        self._loaded[name] = column
-        return column
+        version, path = f"{self._catalog.state} {time.tzname}", self._folder / f"files-{name}.npz"
+        if self._loaded.get(name, ("",))[0] != version:
+            if not (column := derived.load(path, version, "values", "texts")):
+                values, texts = column = self._read(name)
+                derived.save(path, version, values=values, texts=texts)
+            self._loaded[name] = version, column
+        return self._loaded[name][1]
 
-    def _read(self, name: str) -> dict[str, Array]:
+    def _read(self, name: str) -> list[Array]:
         each = f"SELECT {(NUMBERS | TEXTS)[name]} AS id FROM {FILES} ORDER BY root, path LIMIT -1"
         if name in NUMBERS:
-            return {"values": self._catalog.database.integers(each, [])}
+            return [self._catalog.database.integers(each, []), np.zeros(0)]
         texts = json.loads(
             self._catalog.database.value(f"SELECT json_group_array(id) FROM ({each})")
         )
         numbers: dict[str, int] = {}
         values = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
-        return {"values": values, "texts": np.array([*numbers], str)}
+        return [values, np.array([*numbers], str)]
 
 
 def _seconds(date: str) -> np.int64:

@@ -102,6 +102,16 @@ class Database:
             connection.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
 
+    def check(self) -> None:
+        """Raises `DamagedError` unless every page is sound."""
+        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise DamagedError(f"{self.path} is damaged: {verdict}.")
+
+    def fill_from(self, other: "Database") -> None:
+        """Replace all contents in one transaction. Unlike copying the file, it heeds a journal."""
+        with self._connected() as connection, other._connected() as source:
+            source.backup(connection)
+
     def empty_log(self, seconds: int) -> None:
         """Move the write-ahead log into the file and erase it, waiting so long for readers."""
         with self:

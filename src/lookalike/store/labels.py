@@ -4,15 +4,19 @@ It has no write-ahead log, so the file alone is complete after every commit.
 """
 
 import os
+import shutil
+import sqlite3
 import unicodedata
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from blake3 import blake3
 
-from lookalike.errors import LookalikeError, UsageError
+from lookalike.errors import DamagedError, LookalikeError, UsageError
 from lookalike.images.box import Box
 from lookalike.results import Entry, Label
 from lookalike.store import migrations
@@ -192,11 +196,43 @@ class LabelStore:
         with self.database.transaction():
             self.database.run_many("INSERT OR IGNORE INTO dismissed_pairs VALUES (?, ?)", pairs)
 
+    def save_as(self, backup: Path) -> None:
+        is_own = backup.parent.resolve() == self.database.path.parent
+        if is_own or (os.path.lexists(backup) and not _holds_labels(backup)):
+            raise UsageError(f"A backup would overwrite {backup}. Choose another name.")
+        with replacing(backup) as scratch:
+            self.database.copy_to(scratch)
+
+    def restore(self, backup: Path) -> None:
+        """Take a backup's labels and dismissed pairs in place of these, which are backed up."""
+        with TemporaryDirectory(prefix="lookalike-") as folder:
+            # A copy, since opening an older format migrates it.
+            saved = Database(shutil.copyfile(backup, Path(folder, "copy")), migrations.LABELS)
+            if not _holds_labels(saved.path):
+                raise UsageError(f"{backup} is not a sound copy of labels.sqlite. Nothing changed.")
+            saved.rows("PRAGMA journal_mode = DELETE")
+            try:
+                self.database.check()
+                self.back_up()
+            except DamagedError:
+                shutil.copyfile(self.database.path, self._backup_path("damaged"))
+                self.database.delete()
+            self.database.fill_from(saved)
+
     def back_up(self, source: "LabelStore | None" = None) -> None:
         """Keep a dated copy of this store, or of one that it is taking over."""
-        make_folder(self._backups)
-        name = f"{'joined' if source else 'labels'}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.sqlite"
-        with replacing(self._backups / name) as scratch:
+        with replacing(self._backup_path("joined" if source else "labels")) as scratch:
             (source or self).database.copy_to(scratch)
         for old in sorted(self._backups.glob("labels-*.sqlite"))[:-KEPT_BACKUPS]:
             old.unlink(missing_ok=True)
+
+    def _backup_path(self, kind: str) -> Path:
+        make_folder(self._backups)
+        return self._backups / f"{kind}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.sqlite"
+
+
+def _holds_labels(path: Path) -> bool:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as file:
+        file.execute("SELECT category, hash, positive FROM labels LIMIT 1")
+        return file.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+    return False

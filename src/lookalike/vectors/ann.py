@@ -2,23 +2,24 @@
 
 import sys
 import threading
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import faiss as faiss
 import numpy as np
-from blake3 import blake3
 
 from lookalike.arrays import Array, chunks
-from lookalike.progress import OnProgress, Progress
+from lookalike.progress import OnProgress, Progress, ignore
+from lookalike.store import derived
 from lookalike.system import is_writable, lock, replacing
 from lookalike.vectors.index import VectorIndex
+from lookalike.vectors.threads import on_all_cores
 
 TRAINING_VECTORS = 40_000
-BATCH_VECTORS = 16_384
+# Vectors are added in batches, whose parts are small enough for a core's cache.
+BATCH_VECTORS, PART_VECTORS = 65_536, 1024
 # The share of the lists that a search reads. More finds more of the true neighbours, more slowly.
 PROBED = 1 / 12
 MOST_LISTS = 1024
@@ -26,6 +27,7 @@ MOST_LISTS = 1024
 MOST_UNINDEXED = 8192
 # It is trained again when the collection has grown or shrunk by this factor.
 RETRAIN_FACTOR = 3
+SAVED = "projection", "covered", "trained_on"
 
 
 def limit_threads() -> None:
@@ -41,40 +43,54 @@ def limit_threads() -> None:
 class AnnIndex:
     """Vectors are projected to their main components and kept as 4-bit product codes."""
 
+    path: Path
     index: Any
     projection: Array
     covered: Array
     """By view id: whether the index holds it."""
     trained_on: int
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+    _is_saved: bool = field(default=True, init=False)
+    _modified: int = field(default=0, init=False)
+    """When its file was written, as last seen."""
 
     @classmethod
     def open(cls, source: VectorIndex, progress: OnProgress) -> "AnnIndex":
-        """Load it, training and extending it as far as ``source`` needs."""
+        """Load it, training and extending it as far as ``source`` needs.
+
+        One that is loaded already grows in memory alone, until `save`.
+        """
         limit_threads()
-        path, count = source.config.path, len(source.views)
-        may_save = is_writable(path.parent)
-        with lock(path.with_suffix(".lock")) if may_save else nullcontext():
-            ann = cls._load(path)
-            if (
-                not ann
-                or max(count / ann.trained_on, np.count_nonzero(ann.covered) / count)
-                > RETRAIN_FACTOR
-            ):
+        path, loaded = source.config.path, source.config.loaded
+        with _locked(path):
+            held = loaded.get(path.name)
+            is_current = held and (held.path, held._modified) == (path, _modified(path))
+            ann = held if is_current else cls._load(path)
+            if not ann or not ann._suits(len(source.views)):
                 ann = cls._train(source)
-            views, step = (
-                np.sort(ann.missing(source.views)),
-                BATCH_VECTORS // source.vectors_per_item,
-            )
-            if len(views) * source.vectors_per_item > MOST_UNINDEXED or not ann.covered.any():
-                for number, batch in enumerate(chunks(views, step)):
-                    progress(Progress("Preparing searches", number * step, len(views)))
-                    ids = batch.astype(np.int64).repeat(source.vectors_per_item)
-                    ann.index.add_with_ids(source.embed(batch) @ ann.projection, ids)
-                ann.covered[views] = True
-                if may_save:
-                    ann._save(path)
+            ann._extend(source, progress)
+            if ann is not held:
+                ann._save()
+        loaded[path.name] = ann
         return ann
+
+    def _suits(self, count: int) -> bool:
+        changes = count / self.trained_on, np.count_nonzero(self.covered) / count
+        return max(changes) <= RETRAIN_FACTOR
+
+    def _extend(self, source: VectorIndex, progress: OnProgress) -> None:
+        views, each = np.sort(self.missing(source.views)), source.vectors_per_item
+        if len(views) * each <= MOST_UNINDEXED and self.covered.any():
+            return
+        self.covered = np.pad(self.covered, (0, max(0, views[-1] + 2 - len(self.covered))))
+        for number, batch in enumerate(chunks(views, step := BATCH_VECTORS // each)):
+            progress(Progress("Preparing searches", number * step, len(views)))
+            parts = [*chunks(batch, PART_VECTORS // each)]
+            vectors = on_all_cores("", lambda v: source.embed(v) @ self.projection, parts, ignore)
+            with self._lock:
+                ids = batch.astype(np.int64).repeat(each)
+                self.index.add_with_ids(np.concatenate(vectors), ids)
+                self.covered[batch], self._is_saved = True, False
 
     @classmethod
     def _train(cls, source: VectorIndex) -> "AnnIndex":
@@ -89,11 +105,10 @@ class AnnIndex:
         recipe = f"IVF{lists},PQ{dimensions // 2}x4fsr"
         index = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
         index.train(sample @ projection)
-        return cls(index, projection, np.zeros(0, bool), len(views))
+        return cls(source.config.path, index, projection, np.zeros(1, bool), len(views))
 
     def missing(self, views: Array) -> Array:
-        self.covered = np.pad(self.covered, (0, max(0, int(views.max()) + 1 - len(self.covered))))
-        return views[~self.covered[views]]
+        return views[~self.covered.take(views, mode="clip")]  # Its last value is always False.
 
     def search(
         self, directions: Array, count: int, allowed: Array | None, share: float, every_list: bool
@@ -110,33 +125,29 @@ class AnnIndex:
             scores, views = self.index.search(directions @ self.projection, count, params=options)
         return views[views >= 0], scores[views >= 0]
 
-    def _save(self, path: Path) -> None:
-        with replacing(path.with_suffix(".faiss")) as scratch, scratch.open("wb") as file:
-            faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
-        with replacing(path.with_suffix(".npz")) as scratch:
-            digest = _digest(path.with_suffix(".faiss"))
-            np.savez(
-                scratch,
-                digest=digest,
-                projection=self.projection,
-                covered=self.covered,
-                trained_on=self.trained_on,
-            )
+    def save(self) -> None:
+        with _locked(self.path):
+            self._save()
+
+    def _save(self) -> None:
+        if not self._is_saved and is_writable(self.path.parent):
+            codes = self.path.with_suffix(".faiss")
+            with replacing(codes) as scratch, scratch.open("wb") as file:
+                faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+            parts = {name: getattr(self, name) for name in SAVED}
+            derived.save(self.path.with_suffix(".npz"), derived.checksum(codes), **parts)
+        self._is_saved, self._modified = True, _modified(self.path)
 
     @classmethod
     def _load(cls, path: Path) -> "AnnIndex | None":
         """None if the files are missing, damaged or not a pair."""
         codes = path.with_suffix(".faiss")
-        with (
-            suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
-            path.with_suffix(".npz").open("rb") as file,
-            np.load(file) as saved,
-        ):
-            if saved["digest"] == _digest(codes):
-                with codes.open("rb") as stream:
-                    index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))  # type: ignore[attr-defined]
-                return cls(index, saved["projection"], saved["covered"], int(saved["trained_on"]))
-        return None
+        if not (saved := derived.load(path.with_suffix(".npz"), derived.checksum(codes), *SAVED)):
+            return None
+        with codes.open("rb") as stream:
+            index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))  # type: ignore[attr-defined]
+        projection, covered, trained_on = saved
+        return cls(path, index, projection, covered, int(trained_on))
 
 
 def k_means(vectors: Array, count: int, nearest: int = 1) -> Array:
@@ -148,5 +159,11 @@ def k_means(vectors: Array, count: int, nearest: int = 1) -> Array:
     return model.index.search(vectors, nearest)[1].astype(np.int32)
 
 
-def _digest(path: Path) -> str:
-    return blake3(max_threads=blake3.AUTO).update_mmap(path).hexdigest()
+def _locked(path: Path) -> AbstractContextManager[object]:
+    return lock(path.with_suffix(".lock")) if is_writable(path.parent) else nullcontext()
+
+
+def _modified(path: Path) -> int:
+    with suppress(OSError):
+        return path.with_suffix(".faiss").stat().st_mtime_ns
+    return 0

@@ -41,7 +41,9 @@ class Corpus:
     that is unrelated to their looks, so the first ones are a random sample.
     """
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, earlier: "Corpus | None" = None) -> None:
+        """It takes over the FAISS indexes that an ``earlier`` state has loaded."""
+        self.ann_indexes: dict[str, Any] = earlier.ann_indexes if earlier is not None else {}
         self._index, self._catalog = index, index.catalog
         settings = index.catalog.settings
         self.describer, self.tile, self._exists = (
@@ -296,7 +298,7 @@ class Corpus:
             return self._catalog.find(source)
         if isinstance(source, bytes):
             return self._catalog.find(Item(digest_of(io.BytesIO(source)), frame))
-        stamp = Stamp.of(source.stat()) if os.path.isfile(source) else None
+        stamp = Stamp.at(source) if os.path.isfile(source) else None
         for path in spellings(source):
             if item := self._catalog.find_at(path, frame, stamp):
                 return item

@@ -26,6 +26,8 @@ class AnnConfig:
 
     path: Path
     dimensions: int
+    loaded: "dict[str, AnnIndex]" = field(default_factory=dict)
+    """By name, those that earlier states of the collection have loaded."""
 
 
 @dataclass
@@ -64,6 +66,8 @@ class VectorIndex:
         wanted = count * min(self.vectors_per_item, 4)  # A view's vectors resemble each other.
         while True:
             found, rough = self.ann().search(directions, wanted, *self._allowed, every_list)
+            is_own = self._has.take(found, mode="clip")  # A later state may have added to FAISS.
+            found, rough = found[is_own], rough[is_own]
             ordered = np.concatenate([views, found])[np.argsort(-np.concatenate([scores, rough]))]
             first = np.sort(np.unique(ordered, return_index=True)[1])
             if (
@@ -103,9 +107,15 @@ class VectorIndex:
         return (vectors @ directions.T).reshape(-1, self.vectors_per_item * len(directions)).max(1)
 
     @cached_property
+    def _has(self) -> Array:
+        """By view id. Its last value is always False."""
+        table = np.zeros(self.views.max() + 2, bool)
+        table[self.views] = True
+        return table
+
+    @cached_property
     def _allowed(self) -> tuple[Array | None, float]:
-        covered = self.ann().covered
-        allowed = np.zeros(max(len(covered), self.views.max() + 1), bool)
-        allowed[self.views] = True
-        share = np.count_nonzero(allowed[: len(covered)] & covered) / np.count_nonzero(covered)
-        return (None if share == 1 else np.packbits(allowed, bitorder="little")), max(share, 1e-6)
+        """A bitmap of its views, or None for all that FAISS holds, and their share of those."""
+        ann = self.ann()
+        share = (len(self.views) - len(ann.missing(self.views))) / np.count_nonzero(ann.covered)
+        return (None if share == 1 else np.packbits(self._has, bitorder="little")), max(share, 1e-6)

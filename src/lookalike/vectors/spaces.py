@@ -3,8 +3,6 @@
 Their statistics come from the whole collection, so a filter changes no score.
 """
 
-from pathlib import Path
-
 from lookalike.arrays import Array, unit
 from lookalike.descriptors.cards import Card, safe_id
 from lookalike.descriptors.features import LEAVES, Features
@@ -25,6 +23,9 @@ PRIOR_IMAGES = 20
 DAMPING, PRIOR_VIEWS = 0.6, 100
 # What FAISS keeps of each vector, at two bits a dimension.
 IMAGE_CODES, WINDOW_CODES = 384, 160
+# A view is shortlisted by this many of its windows. Fewer make FAISS's index smaller and quicker to
+# build, and miss more single leaves.
+INDEXED_WINDOWS = 12
 
 
 @per_corpus
@@ -48,7 +49,7 @@ def image_index(corpus: Corpus, by: str) -> VectorIndex:
         return image_index(corpus.whole, by).among(corpus.items)
     scaler, config = (
         image_scaler(corpus, by),
-        AnnConfig(_ann_path(corpus, "images", by), IMAGE_CODES),
+        _ann_config(corpus, "images", by, IMAGE_CODES),
     )
     return VectorIndex(
         corpus.items,
@@ -89,26 +90,26 @@ def window_index(corpus: Corpus, by: str) -> VectorIndex:
         return window_index(corpus.whole, by).among(corpus.views)
     scaler, config = (
         window_scaler(corpus, by),
-        AnnConfig(_ann_path(corpus, "regions", by), WINDOW_CODES),
+        _ann_config(corpus, "regions", by, WINDOW_CODES),
     )
 
     def embed(views: Array) -> Array:
-        squares = SQUARES.pooling @ project_leaves(scaler, corpus.leaves(views))
-        return unit(squares).reshape(-1, scaler.dimensions)
+        leaves = project_leaves(scaler, corpus.leaves(views))
+        return unit(SQUARES.most_varied(leaves, INDEXED_WINDOWS)).reshape(-1, scaler.dimensions)
 
-    return VectorIndex(corpus.views, embed, len(SQUARES), scaler.dimensions, config)
+    return VectorIndex(corpus.views, embed, INDEXED_WINDOWS, scaler.dimensions, config)
 
 
 def prepare(corpus: Corpus, progress: OnProgress) -> None:
     """Derive the files that a search needs, so that the next one does not wait for them."""
     if not image_index(corpus, "all").is_exact:
-        image_index(corpus, "all").ann(progress)
-        window_index(corpus, "all").ann(progress)
+        image_index(corpus, "all").ann(progress).save()
+        window_index(corpus, "all").ann(progress).save()
     if corpus.added and not (fused := image_index(for_pictures(corpus, "all"), "all")).is_exact:
-        fused.ann(progress)
+        fused.ann(progress).save()
 
 
-def _ann_path(corpus: Corpus, kind: str, by: str) -> Path:
+def _ann_config(corpus: Corpus, kind: str, by: str, dimensions: int) -> AnnConfig:
     added = sorted(card.id for card in corpus.describer.added)
     name = by if by in ASPECTS and not added else safe_id("sum", sorted(terms(by)), added)
-    return corpus.derived / f"{kind}-{name}"
+    return AnnConfig(corpus.derived / f"{kind}-{name}", dimensions, corpus.ann_indexes)

@@ -35,6 +35,21 @@ class Windows:
         products = leaves @ leaves.swapaxes(1, 2)
         return np.sqrt(((self.pooling @ products) * self.pooling).sum(axis=2) + 1e-12)
 
+    def most_varied(self, leaves: Array, count: int) -> Array:
+        """Shape ``(views, count, values)``: the means of each view's most different windows.
+
+        Farthest-point sampling by cosine, from the largest window on.
+        """
+        products = self.pooling @ (leaves @ leaves.swapaxes(1, 2)) @ self.pooling.T
+        scales = (products.diagonal(axis1=1, axis2=2) + 1e-12) ** -0.5
+        views, chosen = np.arange(len(leaves)), [np.full(len(leaves), self.sizes.argmax())]
+        closest = np.full_like(scales, -1)
+        while len(chosen) < count:
+            last = views, chosen[-1]
+            np.maximum(closest, products[last] * scales[last][:, None] * scales, out=closest)
+            chosen.append(closest.argmin(axis=1))
+        return self.pooling[np.stack(chosen, axis=1)] @ leaves
+
     def boxes(self, view_boxes: Array) -> Array:
         """Each window's box in its image, in the order of `features`."""
         origin, size = view_boxes[:, None, :2], view_boxes[:, None, 2:]
@@ -56,6 +71,6 @@ _CELLS = [Box(x, y, right - x, bottom - y) for (x, right), (y, bottom) in produc
 RECTANGLES = Windows(_CELLS)
 """All 100, among which a hit's box is chosen."""
 SQUARES = Windows([cell for cell in _CELLS if cell.width == cell.height])
-"""The 30 that are enough to shortlist views."""
+"""The 30 from which those that shortlist a view are chosen."""
 LEAF_WINDOWS = Windows([Box(x, y, 1, 1) for y in range(GRID) for x in range(GRID)])
 WHOLE = Windows([Box(0, 0, GRID, GRID)])

@@ -13,10 +13,10 @@ from fastapi import Depends, Request
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError, UsageError
 from lookalike.images.miniatures import from_jpeg
-from lookalike.images.picture import Picture
+from lookalike.images.picture import PathWithDecoder, Picture
 from lookalike.progress import OnProgress, Progress
 from lookalike.results import Entry
-from lookalike.search.references import Region
+from lookalike.search.references import Image, Region
 from lookalike.web.indexer import Indexer
 from lookalike.web.replies import file_key
 from lookalike.web.schemas import Example, FileKey, ImageId
@@ -71,11 +71,11 @@ class Served:
             return next((each for each in files if file_key(each.path) == file), files[0])
         raise NotFoundError("That image is not in the collection now. Choose another.")
 
-    def example(self, example: Example) -> Path | Entry | Region:
+    def example(self, example: Example) -> Image:
         image = source_of(self.find(example.id, example.file))
         return Region(image, example.box) if example.box else image
 
-    def examples(self, examples: Iterable[Example]) -> list[Path | Entry | Region]:
+    def examples(self, examples: Iterable[Example]) -> list[Image]:
         return [self.example(example) for example in examples]
 
     def picture(self, found: Entry | Upload, area: int | None) -> Picture:
@@ -112,8 +112,8 @@ class Served:
         raise UsageError(f"{folder} is not a folder of this collection.")
 
 
-def source_of(found: Entry | Upload) -> Path | Entry:
-    return found.path if isinstance(found, Upload) else found
+def source_of(found: Entry | Upload) -> PathWithDecoder | Entry:
+    return found.source if isinstance(found, Upload) else found
 
 
 async def _served(request: Request) -> Served:

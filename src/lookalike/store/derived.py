@@ -5,6 +5,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
+from blake3 import blake3
 
 from lookalike.arrays import Array
 from lookalike.errors import LookalikeError
@@ -23,7 +24,15 @@ def load(path: Path, version: str, *names: str) -> list[Array] | None:
     return None
 
 
-def save(path: Path, version: str, **arrays: Array) -> None:
+def save(path: Path, version: str, **arrays: Array | int | str) -> None:
     if is_writable(path.parent):
         with suppress(LookalikeError), replacing(path) as scratch:
             np.savez(scratch, version=version, **arrays)  # type: ignore[arg-type]
+
+
+def checksum(path: Path) -> str:
+    """Of a large file that is kept beside such arrays. Empty if it is missing."""
+    try:
+        return blake3(max_threads=blake3.AUTO).update_mmap(path).hexdigest()
+    except OSError:
+        return ""
