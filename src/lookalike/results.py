@@ -354,7 +354,7 @@ class SpareFiles(list[SpareFile]):
 
 @dataclass(frozen=True)
 class Report(Result):
-    """Counts of files, and every file that cannot be read."""
+    """Counts of files, and every file or folder that cannot be read."""
 
     added: int
     changed: int

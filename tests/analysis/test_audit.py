@@ -182,6 +182,15 @@ def test_leaks_are_reported_in_the_later_split(classes, monkeypatch, is_large):
         assert (("crop.jpg", "leak") in found(classes)) != is_large
 
 
+def test_stripes_are_not_blurry_nor_is_yellow_on_white_washed_out(classes):
+    flag, lemon = Image.new("RGB", (600, 400), "red"), Image.new("RGB", (600, 400), "white")
+    ImageDraw.Draw(flag).rectangle((0, 130, 600, 270), "gold")
+    ImageDraw.Draw(lemon).ellipse((150, 80, 450, 320), "yellow")
+    flag.save(classes.folder / "buses" / "flag.png")
+    lemon.save(classes.folder / "buses" / "lemon.png")
+    assert found(classes, issue=["blurry", "bright"]) == {}
+
+
 def test_a_second_audit_reads_no_thumbnail(classes, monkeypatch):
     change(photos(classes, "buses")[0], lambda image: image.point(lambda level: level // 6))
     expected = found(classes)

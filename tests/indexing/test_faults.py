@@ -146,3 +146,16 @@ def test_without_a_network_or_a_model_the_error_says_what_to_do(lookalike, folde
     assert "--model none" in message
     assert "LOOKALIKE_WEIGHTS" in message
     assert lookalike.json("index", folder, "--model", "none", **offline)["added"] == 4
+
+
+@not_on_windows("file modes")
+def test_a_folder_that_cannot_be_listed_is_named(lookalike, folder):
+    (private := folder / "private").mkdir()
+    (folder / "cat.jpg").rename(private / "cat.jpg")
+    private.chmod(0)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (not os.geteuid())
+    report = lookalike.json("index", folder, "--model", "none", prefix=as_a_user)
+    reason = "the folder cannot be listed (Permission denied)"
+    assert (report["added"], report["failed"]) == (3, [{"path": str(private), "reason": reason}])
+    private.chmod(0o700)
+    assert lookalike.json("index", folder, prefix=as_a_user)["failed"] == []

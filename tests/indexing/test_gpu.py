@@ -44,8 +44,8 @@ def build(cache, model, depth):
 @pytest.fixture(scope="module")
 def short_models(tmp_path_factory):
     pytest.importorskip("onnxruntime_ep_webgpu")
-    if not SWIFTSHADER.exists():
-        pytest.skip("needs Chromium's SwiftShader")
+    if os.name == "nt" or not SWIFTSHADER.exists():
+        pytest.skip("needs the SwiftShader of Linux's Chromium")
     cache = tmp_path_factory.mktemp("cache")
     build(cache, replace(SMALL, merging=None, pools_early=False), 0)
     yield cache

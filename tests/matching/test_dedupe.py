@@ -213,7 +213,10 @@ def test_a_kill_at_any_step_loses_nothing(untidy, away, action):
         assert (contents(untidy), contents(away)) == (before, {})
         if done.returncode != 9:
             break
-    assert (done.returncode, step > 3) == (0, True)
+    assert (done.returncode, step > (1 if os.name == "nt" else 3)) == (
+        0,
+        True,
+    )  # Fewer links there.
 
 
 def test_a_full_disk_loses_nothing(untidy, lookalike, tmp_path, namespaces):

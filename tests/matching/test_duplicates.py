@@ -35,6 +35,24 @@ def test_each_kind_is_named_and_the_best_copy_comes_first(folder):
     assert sorted(folder.iterdir()) == before
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flat_drawing_leads_its_sharpened_preview(tmp_path, seed):
+    drawing, dice = Image.new("RGB", (1800, 1200), (230, 240, 250)), random.Random(seed)
+    for _ in range(3):
+        corners = [(dice.randrange(1800), dice.randrange(1200)) for _ in range(3)]
+        ImageDraw.Draw(drawing).polygon(corners, tuple(dice.randrange(200) for _ in range(3)))
+    drawing.reduce(5).filter(ImageFilter.SHARPEN).save(tmp_path / "preview.png")
+    drawing.filter(ImageFilter.GaussianBlur(1.5)).save(tmp_path / "drawing.png")
+    assert [group[1:] for group in groups(tmp_path, "none")] == [("drawing", "preview")]
+
+
+def test_a_large_picture_is_no_crop_of_a_preview_with_a_wider_frame(data, tmp_path):
+    photo = Image.open(min((data / "camera").iterdir())).reduce(2)
+    photo.reduce(6).save(tmp_path / "preview.png")
+    ImageOps.crop(photo, (0, photo.height // 20)).save(tmp_path / "large.jpg", quality=90)
+    assert groups(tmp_path) == {("edit", "large", "preview")}
+
+
 def test_blanks_gradients_and_pages_of_text_are_not_duplicates(tmp_path):
     random = np.random.default_rng(0)
     for number in range(4):

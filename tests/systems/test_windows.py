@@ -18,6 +18,7 @@ from PIL import Image
 
 from lookalike import Collection, LookalikeError, windows
 from lookalike.images import walk
+from lookalike.images.decode import decode
 from lookalike.store.database import Database
 from lookalike.system import any_length
 from lookalike.web.server import running
@@ -225,7 +226,8 @@ def test_a_long_path_is_indexed(folder):
     assert spelt == rf"\\?\{deep}"
     os.makedirs(spelt)
     os.rename(folder / "cat.jpg", os.path.join(spelt, "cat.jpg"))
-    assert updated(folder).search(deep / "cat.jpg")[0].path == deep / "cat.jpg"
+    (cat,) = (entry for entry in updated(folder).entries() if entry.path == deep / "cat.jpg")
+    assert decode(cat.path).width == cat.width
     assert any_length(rf"\\nas\share\{'a' * 250}") == rf"\\?\UNC\nas\share\{'a' * 250}"
 
 

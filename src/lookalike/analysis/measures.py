@@ -12,7 +12,7 @@ from lookalike.images.miniatures import from_jpeg
 from lookalike.store import derived
 from lookalike.vectors.threads import on_all_cores
 
-VERSION = "1"
+VERSION = "2"
 """Change it whenever `measure` changes."""
 # The brightest parts, the darkest and the steepest edges are this share of the pixels. It is small,
 # so that lights at night, or one sharp subject before a soft background, are enough.
@@ -27,8 +27,8 @@ CLIPPED, CLIPPED_BORDER, TEXTURED_BORDER = 0.4, 0.8, 0.2
 # The side of the box filter that edges are compared with, and the margin that is left out.
 BOX, MARGIN = 7, 6
 # Steps of this many levels are JPEG's own. An image is without edges, like a clear sky, if it is
-# nowhere steeper than the second after the box filter.
-JPEG_STEP, LEAST_SLOPE = 2, 1.1
+# nowhere steeper than the second after the box filter. Under the third, so is one direction.
+JPEG_STEP, LEAST_SLOPE, STRIPED = 2, 1.1, 0.2
 # Sharpness is measured on one row in five, and again on all if it is under this.
 SOFT = 1.6
 
@@ -60,10 +60,10 @@ def measure(jpeg: bytes, side: float) -> Measures:
     sharpness = _sharpness(grey, smooth, 5) if is_large else np.nan
     if is_large and not sharpness >= SOFT:
         sharpness = _sharpness(grey, smooth, 1)
-    return Measures(contrast, highlights, _shadows(grey, counts), sharpness, side)
+    return Measures(contrast, highlights, _shadows(jpeg, grey, counts), sharpness, side)
 
 
-def _shadows(grey: Array, counts: Array) -> float:
+def _shadows(jpeg: bytes, grey: Array, counts: Array) -> float:
     if counts[PAPER:].sum() < CLIPPED * counts.sum():
         return _top_mean(counts[::-1])
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]).astype(int)
@@ -71,7 +71,9 @@ def _shadows(grey: Array, counts: Array) -> float:
     if is_textured and np.mean(border >= WHITE) < CLIPPED_BORDER:
         is_clipped = counts[WHITE:].sum() > CLIPPED * counts.sum()
         return _top_mean(counts[::-1], 0.4 if is_clipped else EXTREME)
-    return 255 if (darkest := int(grey.min())) < INK else 255 - darkest
+    if (darkest := int(grey.min())) >= INK:  # A pure yellow has much luma.
+        darkest = int(from_jpeg(jpeg).min())
+    return 255 if darkest < INK else 255 - darkest
 
 
 def _sharpness(grey: Array, smooth: Array, stride: int) -> float:
@@ -86,7 +88,9 @@ def _sharpness(grey: Array, smooth: Array, stride: int) -> float:
     slopes = [(steepest(grey, *step), steepest(smooth, *step)) for step in steps]
     if max(after for _, after in slopes) < LEAST_SLOPE:
         return np.nan
-    return max(0, min((before - JPEG_STEP) / (after + 0.5) for before, after in slopes) - 1)
+    # Along stripes nothing changes at all, while a shaken photo still varies in every direction.
+    ratios = ((before - JPEG_STEP) / (after + 0.5) for before, after in slopes if after > STRIPED)
+    return max(0, min(ratios) - 1)
 
 
 def _histogram(plane: Array) -> Array:

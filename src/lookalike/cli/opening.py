@@ -65,7 +65,7 @@ def _mention(report: Report) -> None:
         name_failures(report, NAMED)
         name_skipped(report)
     elif report.failed:
-        note(f"{count(len(report.failed), 'file')} cannot be read; lookalike index names them.")
+        note(f"{count(len(report.failed), 'path')} cannot be read; lookalike index names them.")
 
 
 def summary(report: Report) -> str:

@@ -9,6 +9,8 @@ from lookalike.images.picture import resize, to_grey
 
 # Photos average 16 KB at this quality. Lower loses keypoints; higher makes the index larger.
 QUALITY = 60
+# Under this many pixels an image is enlarged for the networks, and JPEG's blocks with it.
+SMALL_AREA, SMALL_QUALITY = 160 * 160, 97
 TINY_SIDE = 16
 # A retouched picture's edges correlate this well with the original's, and its largest local
 # difference stays under this. Looser keeps labels through heavier edits, and lets them pass to a
@@ -20,8 +22,12 @@ GREY = 3
 COVER_SECONDS, BLANK = 15, 8
 
 
-def to_jpeg(pixels: Pixels, quality: int = QUALITY) -> bytes:
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "RGB", "420", fastdct=True)
+def to_jpeg(pixels: Pixels, quality: int | None = None) -> bytes:
+    """Without a ``quality``, as a thumbnail."""
+    pixels = np.ascontiguousarray(pixels)
+    if not quality and pixels.shape[0] * pixels.shape[1] < SMALL_AREA:
+        return simplejpeg.encode_jpeg(pixels, SMALL_QUALITY, "RGB", "444")
+    return simplejpeg.encode_jpeg(pixels, quality or QUALITY, "RGB", "420", fastdct=True)
 
 
 def from_jpeg(data: bytes) -> Pixels:

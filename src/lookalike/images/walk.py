@@ -40,6 +40,8 @@ class Walk:
     """Folders to stay out of: the index itself, and the collection's other roots."""
     unreachable: list[str] = field(default_factory=list, init=False)
     """Folders that could not be listed, links that lead nowhere, and files in the cloud."""
+    refused: dict[str, str] = field(default_factory=dict, init=False)
+    """The folders that are there and could not be listed, each with the reason."""
     skipped: Counter[str] = field(default_factory=Counter, init=False)
     """How many files of each suffix were taken for something else than images."""
     listed: list[str] = field(default_factory=list, init=False)
@@ -58,8 +60,10 @@ class Walk:
                 volume = volume_of(real)
                 with os.scandir(any_length(real)) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)
-            except OSError:
+            except OSError as error:
                 self.unreachable.append(folder)
+                if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                    self.refused[folder] = f"the folder cannot be listed ({error.strerror})"
                 continue
             self.listed.append(real)
             changed = listed_change_times(real)

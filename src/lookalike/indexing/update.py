@@ -18,7 +18,7 @@ from lookalike.indexing.device import DEVICES
 from lookalike.indexing.in_process import InProcess
 from lookalike.indexing.local import LocalExecutor
 from lookalike.progress import DESCRIBING, LISTING, OnProgress, Progress, reported
-from lookalike.results import Report
+from lookalike.results import Failure, Report
 from lookalike.store import roots
 from lookalike.store.absences import settle
 from lookalike.store.filter import Filter
@@ -102,9 +102,9 @@ def update(location: Location, known: Settings, options: Options, progress: OnPr
     changed = redescribed + scan.redescribed()
     unchanged = max(0, images - offline - added - changed - moved)
     skipped = dict(sum((walk.skipped for _, walk in walks), Counter[str]()).most_common())
-    return Report(
-        added, changed, moved, removed, offline, unchanged, catalog.failures(Filter(scope)), skipped
-    )
+    failed = [Failure(w.root / path, why) for _, w in walks for path, why in w.refused.items()]
+    failed += catalog.failures(Filter(scope))
+    return Report(added, changed, moved, removed, offline, unchanged, failed, skipped)
 
 
 def executor_for(options: Options, settings: Settings) -> Executor:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from lookalike.arrays import Array, Pixels
+from lookalike.arrays import Array, Pixels, best
 from lookalike.images.miniatures import from_jpeg, orientations
 from lookalike.images.picture import shrink, to_grey
 from lookalike.matching import tones
@@ -30,6 +30,10 @@ ROUNDING_NOISE = 0.9
 NOVEL, FAR_MORE, INDEPENDENT = 0.06, 2.5, 0.4
 # A version that keeps less than this share of the other's finest detail is blurred.
 BLURRED = 0.4
+# A drawing is flat nearly everywhere, so its detail shows only in this share of its blocks. It is
+# no enlargement if the smaller version gives less than the second share of the detail there, and
+# probably the original under the third.
+EDGE_BLOCKS, ENLARGED_EDGES, OWN_EDGES = 0.01, 0.9, 0.3
 # Rounding spreads a file's coefficients evenly, to 0.375 of a step at the upper quartile. Below
 # this, the other version already lay on its steps, so it was made from this file.
 ON_LATTICE, EVEN = 0.31, 0.33
@@ -61,6 +65,8 @@ class Residual:
     """The upper quartile of the residuals, in steps."""
     sharpness: float
     """The prediction's share of the version's fine detail."""
+    edges: float
+    """The prediction's amount of detail over the version's, in the version's sharpest blocks."""
 
     @property
     def is_sharper(self) -> bool:
@@ -135,6 +141,8 @@ def _sign(for_first: bool, for_second: bool) -> int:
 
 def _detail(ours: Residual, theirs: Residual, area_ratio: float, floor: float) -> int:
     """`SURE` if our version surely has more real detail, 1 if it probably has, and otherwise 0."""
+    if area_ratio < 1 and theirs.edges < ENLARGED_EDGES:
+        return 0
     if area_ratio < 1 and theirs.novelty < NOVEL:
         # The other is an enlargement, or a soft original. Only the former follows from ours.
         return (theirs.follows and not ours.follows) * (SURE if ours.novelty > 2 * NOVEL else 1)
@@ -143,7 +151,7 @@ def _detail(ours: Residual, theirs: Residual, area_ratio: float, floor: float) -
     if ours.novelty > floor + FAR_MORE * theirs.novelty:
         return SURE if area_ratio >= 1 else 1
     if area_ratio > 1:
-        return int(theirs.novelty <= floor + FAR_MORE * ours.novelty)
+        return int(theirs.novelty <= floor + FAR_MORE * ours.novelty or ours.edges < OWN_EDGES)
     return int(area_ratio < 1 and ours.is_sharper)
 
 
@@ -173,6 +181,7 @@ def residual(target: Original, source: Original, is_toned: bool) -> Residual | N
     tops = (np.linspace(0, rows - 1, count).round().astype(int) * BLOCK).tolist()
     predicted = _blocks(Resampler.closest(turned, wanted).bands(turned, tops, BLOCK))
     actual = _blocks(np.concatenate([wanted[top : top + BLOCK] for top in tops]))
+    edges = _edge_share(predicted, actual)
     both = np.concatenate([predicted, actual], axis=1).reshape(len(actual), -1)
     clipped = np.count_nonzero((both == 0) | (both == 255), axis=1)
     # Blocks without clipped samples come first, and among them those with some contrast.
@@ -195,13 +204,20 @@ def residual(target: Original, source: Original, is_toned: bool) -> Residual | N
     novelty = float(np.sort(excess)[: len(excess) * 3 // 4].mean() ** 0.5)
     is_coded = (np.maximum(np.abs(ours), np.abs(theirs)) > steps / 2) & (steps >= 2)
     if table is None or is_coded.sum() < 50:
-        return Residual(novelty, None, 0, 0, sharpness)
+        return Residual(novelty, None, 0, 0, sharpness, edges)
     is_outlier = is_coded & (gaps > steps / 2 + ROUNDING_NOISE)
     # Clipped colors and watermarks spoil whole blocks, so the worst are left out.
     counts = np.sort(is_outlier.sum(axis=1))
     outliers = counts[: round(len(counts) * (0.75 if is_toned else 0.95))].sum() / is_coded.sum()
     spread = np.quantile((gaps / steps)[is_coded], 0.75)
-    return Residual(novelty, float(steps.mean()), float(outliers), float(spread), sharpness)
+    return Residual(novelty, float(steps.mean()), float(outliers), float(spread), sharpness, edges)
+
+
+def _edge_share(predicted: Array, actual: Array) -> float:
+    ours, theirs = (blocks @ LUMA @ DCT[:, FREQUENCIES >= 3] for blocks in (actual, predicted))
+    sharpest = best(np.square(ours).sum(axis=1), 1 + round(EDGE_BLOCKS * len(ours)))
+    ours, theirs = ours[sharpest], theirs[sharpest]
+    return float((np.square(theirs).sum() + 1) / (np.square(ours).sum() + 1)) ** 0.5
 
 
 def _blocks(pixels: Pixels) -> Array:

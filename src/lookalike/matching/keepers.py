@@ -29,6 +29,7 @@ UNDECIDED = "nothing shows which is the original"
 DETAIL = "it has the most real detail"
 EVIDENCE = {
     "whole": "it shows the whole picture",
+    "pixels": "it has far more pixels",
     "border": "it has no border",
     "mark": "it has no watermark or caption",
     "color": "it is in colour",
@@ -250,6 +251,7 @@ def _weigh(
     evidence: list[tuple[float, str, bool]] = [
         (standing, _standing_reason(ours, theirs) or "", True),
         (seen.get("whole", 0), EVIDENCE["whole"], False),
+        (seen.get("pixels", 0), EVIDENCE["pixels"], False),
         (-border * is_outresolved, DETAIL, False),
         (border, EVIDENCE["border"], False),
         (_if_sure(lineage.generation), "the others were saved from it", True),

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from blake3 import blake3
+
 from lookalike.errors import UsageError
 from lookalike.images.files import Stamp, digest_of, open_file
 from lookalike.system import WINDOWS, remove, retry_if_in_use
@@ -82,8 +84,11 @@ def _let_go(source: Path, target: Path) -> None:
 
 
 def scratch_for(target: Path) -> Path:
-    """Hidden, so that no index takes it in, and always the same, so that a later run removes it."""
-    return target.with_name(f".{target.name[-50:]}.lookalike-part")
+    """No image's name, and always the same, so that a later run removes it.
+
+    It has no leading dot, which on a share can leave the finished file marked as hidden.
+    """
+    return target.with_name(f"lookalike-{blake3(os.fsencode(target.name)).hexdigest(6)}.part")
 
 
 def _flush_folder(folder: Path) -> None:

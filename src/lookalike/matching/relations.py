@@ -36,6 +36,8 @@ TRIMMED = 0.015
 MOST_TILT, COLOR_GAP = 0.35, 5
 # A picture within a border counts as the more detailed if it is this many times as wide there.
 OUTRESOLVED = 1.5
+# If a part has most of the scene in this many times the pixels each way, the scene is a preview.
+PREVIEW = 3
 
 
 def relate(
@@ -111,6 +113,8 @@ def _judge(
     # A part with more pixels than its place in the scene was not cut from there.
     if borders.is_border(scene, box, needs_step=enlargement > 0.97):
         return Relation("edit", False, "border", 0, enlargement > OUTRESOLVED), agreement
+    if enlargement < 1 / PREVIEW and cover > 0.5:
+        return Relation("edit", False, "pixels", 0), agreement
     is_crop = has_same_colors and tilt_of(affine) < MOST_TILT and cover < 0.97
     return Relation("crop" if is_crop else "edit", False, "whole", 1), agreement
 

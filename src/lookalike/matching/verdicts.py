@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from lookalike.system import PRIVATE_FILE
 
 # A change to how pairs are judged needs a new number.
-FILE_NAME = "duplicates-1.sqlite"
+FILE_NAME = "duplicates-2.sqlite"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (
     topic TEXT, subject BLOB, value, PRIMARY KEY (topic, subject)
@@ -36,7 +36,7 @@ class Relation:
     """``edit``, ``crop`` or ``similar``: the kind of the pair unless it is proved a copy."""
     may_be_copy: bool = False
     evidence: str = ""
-    """Why one is the original: it is the ``whole``, has ``color``, or no ``border`` or ``mark``."""
+    """Why one leads: the ``whole``, ``color``, far more ``pixels``, no ``border`` or ``mark``."""
     favored: int = 0
     """Which of the two the evidence speaks for."""
     is_outresolved: bool = False
@@ -48,7 +48,7 @@ class Relation:
 
     @property
     def has_same_frame(self) -> bool:
-        return self.evidence not in ("whole", "border")
+        return self.evidence not in ("whole", "border", "pixels")
 
     def swapped(self) -> "Relation":
         return replace(self, favored=1 - self.favored)
