@@ -11,6 +11,7 @@ from lookalike.errors import UsageError
 from lookalike.progress import ignore
 from lookalike.vectors import index
 from lookalike.vectors.graph import nearest
+from tests.systems.kit import allowed
 
 
 def kinds(hits):
@@ -179,7 +180,7 @@ def test_words_mix_with_pictures(folder):
 
 
 def test_a_notebook_shows_names_as_text(folder):
-    (folder / "cat.jpg").rename(folder / "<img onerror=x>.jpg")
+    (folder / "cat.jpg").rename(folder / allowed("<img onerror=x>.jpg"))
     collection = Collection(folder, model="none")
     collection.update()
     page = collection.search(folder / "rocket.jpg")._repr_html_()

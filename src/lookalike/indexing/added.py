@@ -82,7 +82,7 @@ class _Pass:
                 elif outcome and outcome.failure == DAMAGED:  # A crash must not cost a thumbnail.
                     self._unreadable.append(outcome.task)
                 self._progress(Progress(self._stage, done, len(tried)))
-                if self._found and time.monotonic() > due:
+                if self._found and time.monotonic() >= due:
                     with suppress(BusyError):
                         self._commit()
                     due = time.monotonic() + COMMIT_SECONDS

@@ -33,7 +33,7 @@ def changes(
         for has_changed in _ticks(watched, ignored, stop):
             if available() != watched:
                 break
-            if has_changed or time.monotonic() > due:
+            if has_changed or time.monotonic() >= due:
                 yield
                 due = time.monotonic() + RESCAN_SECONDS
 

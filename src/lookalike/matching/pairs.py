@@ -44,7 +44,10 @@ TRIES, LEAST_WINDOW, MOST_TRIES, STRONG_WINDOW = 2, 0.75, 6, 0.92
 LEAST_FIT, LEAST_COLOR_FIT = 0.72, 0.87
 # Wholes are compared in rounds, by these ranks. A round skips what the earlier ones connected.
 # The first few skip only likely copies, so that a copy is still sought among a picture's edits.
-ROUNDS, COPY_ROUNDS = (0, 1, 3, 5, 9, 1000), 2
+ROUNDS, COPY_ROUNDS = (0, 1, 3, 5, 9, 15, 1000), 2
+# An image that this many others have failed to match asks only for its likeliest. Otherwise a set
+# of icons, each like dozens of others, would take ten times as long.
+PATIENCE = 2
 # The shots of a burst are sought among this many neighbours, from this cosine on.
 BURST_NEIGHBORS, BURST_COSINE = 4, 0.7
 
@@ -58,6 +61,7 @@ class PairSearch:
         self._images, self._relations = images, relations
         self._left = Representatives(images, is_new)
         self._compared: set[tuple[int, int]] = set()
+        self._misses = np.zeros(len(images), int)
 
     def find_wholes(self) -> None:
         """Pairs with the same frame, whatever their size, orientation and tones."""
@@ -106,7 +110,8 @@ class PairSearch:
         for number, (low, high) in enumerate(pairwise(ROUNDS)):
             sets = self._connected(only_copies=seeks_copies and number < COPY_ROUNDS)
             family, chosen = {row: rows[0] for rows in sets for row in rows}, []
-            for place in np.flatnonzero((low <= ranks) & (ranks < high)).tolist():
+            may_ask = (ranks == 0) | (self._misses[pairs[:, 0]] < PATIENCE)
+            for place in np.flatnonzero((low <= ranks) & (ranks < high) & may_ask).tolist():
                 first, second = key = _key(*pairs[place].tolist())
                 is_connected = family.get(first, first) == family.get(second, second)
                 if key not in self._compared and not is_connected:
@@ -114,6 +119,7 @@ class PairSearch:
                     chosen.append(place)
             if chosen:
                 self._relate("Checking copies", starts.as_wholes, pairs[chosen], scores[chosen])
+                np.add.at(self._misses, pairs[chosen, 0], self._are_unmatched(pairs[chosen]))
 
     def _find_bordered(self) -> None:
         """Look up what lies within each plain border as if it were an image of its own."""
@@ -198,6 +204,10 @@ class PairSearch:
         """A mask of the pairs about which aligning them again could tell more."""
         known = (self._relations.get(_key(*pair)) for pair in pairs.tolist())
         return np.array([not r or (r.kind == "similar" and not r.may_be_copy) for r in known], bool)
+
+    def _are_unmatched(self, pairs: Array) -> Array:
+        known = (self._relations.get(_key(*pair)) for pair in pairs.tolist())
+        return np.array([not r or r.kind == "similar" for r in known], int)
 
     def _relate(self, stage: str, start: Start, pairs: Array, hints: Array) -> None:
         """Align the thumbnails of each pair. ``hints`` has what ``start`` needs for each."""

@@ -5,30 +5,29 @@ import numpy as np
 
 from lookalike.arrays import Array
 from lookalike.images.box import Box
+from lookalike.images.miniatures import orientations
 from lookalike.images.picture import resize
 from lookalike.matching.affine import chain, framing, inverse, orienting
 from lookalike.matching.proposals import AlignmentImage
 from lookalike.matching.relations import relate
 from lookalike.matching.verdicts import Relation
 
-# Orientations that correlate within this of the best are all tried, as for a symmetric picture.
+# Among orientations whose tiny images correlate within this of the best, finer pictures choose.
 NEARLY_BEST = 0.02
-# The camera's movement is measured at this many pixels a side.
-SHIFT_SIDE = 64
+# That choice and the camera's movement are measured at this many pixels a side.
+SIDE = 64
 
 
 def as_wholes(first: AlignmentImage, second: AlignmentImage, scores: Array) -> Relation | None:
     """``scores`` says how well each of the first's eight orientations fits."""
     shapes = np.array([first.width / first.height, first.height / first.width] * 4)
     fits = scores - np.abs(np.log(shapes * second.height / second.width)) / 2
-    found = None
-    for orientation in np.flatnonzero(fits > fits.max() - NEARLY_BEST):
-        start = _onto_window(first, second, np.array([orientation, 0, 0, 1, 1]))
-        relation = relate(first, second, start, is_whole=True)
-        if relation and relation.kind != "similar":
-            return relation
-        found = found or relation
-    return found
+    likely = np.flatnonzero(fits > fits.max() - NEARLY_BEST).tolist()
+    if len(likely) > 1:
+        turned, wanted = orientations(_plane(first)), _plane(second)
+        likely.sort(key=lambda number: -np.vdot(turned[number], wanted - wanted.mean()))
+    start = _onto_window(first, second, np.array([likely[0], 0, 0, 1, 1]))
+    return relate(first, second, start, is_whole=True)
 
 
 def in_window(part: AlignmentImage, scene: AlignmentImage, fit: Array) -> Relation | None:
@@ -38,11 +37,14 @@ def in_window(part: AlignmentImage, scene: AlignmentImage, fit: Array) -> Relati
 
 def as_burst(first: AlignmentImage, second: AlignmentImage, _: Array) -> Relation | None:
     """Phase correlation finds how far the camera has moved."""
-    size = SHIFT_SIDE, SHIFT_SIDE
-    ours, theirs = (resize(image.grey, *size).astype(np.float32) for image in (first, second))
-    x, y = cv2.phaseCorrelate(ours, theirs, cv2.createHanningWindow(size, cv2.CV_32F))[0]
-    fit = np.array([0, x / SHIFT_SIDE, y / SHIFT_SIDE, 1, 1])
+    window = cv2.createHanningWindow((SIDE, SIDE), cv2.CV_32F)
+    x, y = cv2.phaseCorrelate(_plane(first), _plane(second), window)[0]
+    fit = np.array([0, x / SIDE, y / SIDE, 1, 1])
     return in_window(first, second, fit) and Relation("similar")
+
+
+def _plane(image: AlignmentImage) -> Array:
+    return resize(image.grey, SIDE, SIDE).astype(np.float32)
 
 
 def _onto_window(part: AlignmentImage, scene: AlignmentImage, fit: Array) -> Array:
