@@ -325,8 +325,8 @@ class Collection:
         corpus = self._where(**filters)
         query = self._query(corpus, images, unlike, text=text, by=by, top=top)
         if category is None:
-            return suggest(query, rank(query, corpus), top, corpus).hits(corpus, top)
-        return self._by_category(category, query, corpus).suggest().hits(corpus, top)
+            return suggest(query, rank(query, corpus), top, corpus).questions(corpus)
+        return self._by_category(category, query, corpus).suggest().questions(corpus)
 
     @_opened
     def locate(self, image: Image, *, top: int = 20, **filters: Unpack[FilterOptions]) -> Hits:
@@ -560,7 +560,7 @@ class Collection:
         """The images of a random sample that need a label. Then `qualities` has the figures."""
         whole = self._corpus.whole
         left = self._categories.spot_check(category, whole, count=count, seed=seed, again=again)
-        return left.hits(whole, len(left) or 1)
+        return left.questions(whole)
 
     @_opened
     def classify(

@@ -114,6 +114,18 @@ def test_wrong_examples_push_their_kind_down(photos):
     assert len({hit.path for hit in asked} - {like, unlike}) == 10
 
 
+def test_identical_files_are_asked_about_once(samples, tmp_path):
+    for name in "photos/first", "photos/backup":
+        for kind in "grass", "gravel":
+            shutil.copytree(samples / kind, tmp_path / name / kind)
+    (twice := Collection(tmp_path / "photos", model="none")).update()
+    like, unlike = sorted(samples.glob("grass/[01].jpg")), samples / "gravel/0.jpg"
+    assert len({hit.id for hit in twice.suggest(like, unlike=unlike)}) == 10
+    twice.label("lawn", [tmp_path / f"photos/first/grass/{n}.jpg" for n in range(2)])
+    drawn = [hit.id for hit in twice.spot_check("lawn")]
+    assert len(drawn) == len(set(drawn)) == 14
+
+
 def test_a_region_finds_its_like_with_a_box(samples, tmp_path):
     grass, cup = (Image.open(samples / f"{name}/0.jpg") for name in ("grass", "coffee"))
     pictures, places = {"none": np.asarray(grass)}, {"a": (0, 0), "b": (256, 256), "c": (128, 256)}

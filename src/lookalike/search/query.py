@@ -1,5 +1,6 @@
 """What a search is asked, and the ranking that answers it."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -84,6 +85,13 @@ class Ranking:
             if len(hits) >= top:
                 break
         return Hits(list(hits.values())[:top], corpus.miniature)
+
+    def questions(self, corpus: Corpus) -> Hits:
+        """The hits to ask the user about. Identical files share a label, so one stands for all."""
+        firsts: dict[int, Hit] = {}
+        for hit in self.hits(corpus, sys.maxsize):
+            firsts.setdefault(hit.id, hit)
+        return Hits(firsts.values(), corpus.miniature)
 
 
 def best_files(
