@@ -18,7 +18,7 @@ import psutil
 from lookalike import Collection
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-DATA = Path(os.environ.get("BENCHMARK_DATA", SHARED / "data"))
+DATA = Path(os.environ.get("BENCHMARK_DATA", SHARED / "data")).resolve()
 WORK = Path(os.environ.get("BENCHMARK_WORK", Path(tempfile.gettempdir()) / "lookalike-benchmarks"))
 """Generated inputs, indexes and the peer are kept here between runs."""
 LABELLED = ("wang", "caltech101", "scenes15", "neu", "eurosat", "coil100")
