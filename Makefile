@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test test-sqlite test-wine benchmarks wheel-check
@@ -13,11 +14,11 @@ test: .venv/dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-# The tests that reach SQL, on the oldest SQLite that is supported. The system's library comes second,
+# The tests that reach SQL, on the oldest SQLite that is supported. Python's own library comes second,
 # to supply the functions that Python's module links to and Lookalike never calls.
 test-sqlite: ONLY ?= tests/store tests/indexing/test_update.py tests/test_docs.py::test_examples_run
 test-sqlite: WITH_OLD = LD_PRELOAD="$(CURDIR)/.venv/sqlite/lib/libsqlite3.so.0 \
-	$$(/sbin/ldconfig -p | awk '/libsqlite3.so.0 /{print $$NF; exit}')"
+	$$(ldd $$($(BIN)/python -c 'import _sqlite3; print(_sqlite3.__file__)') | awk '/libsqlite3/{print $$3}')"
 test-sqlite: .venv/dev .venv/sqlite
 	$(WITH_OLD) $(BIN)/python -c 'import sqlite3; assert sqlite3.sqlite_version == "3.34.0"'
 	$(WITH_OLD) STEPS=100 KILLS=12 $(BIN)/pytest $(ONLY)
@@ -26,8 +27,10 @@ test-sqlite: .venv/dev .venv/sqlite
 	micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/$@ --channel conda-forge sqlite=3.34.0
 
 # Python for Windows, under Wine. It has no network, so it takes the weights that `make test` fetched.
+# The script names a version of Python, which is replaced with this project's.
 test-wine:
-	../shared/windows/setup .venv/wine --constraint constraints.txt "$(CURDIR)[dev]"
+	sed -E 's/(python=|python-version )3\.[0-9]+/\1$(VERSION)/' ../shared/windows/setup \
+	    | bash -s .venv/wine --constraint constraints.txt "$(CURDIR)[dev]"
 	rm -rf .venv/wine/prefix/drive_c/t
 	HF_HUB_CACHE="Z:$${HF_HUB_CACHE:-$${HF_HOME:-$$HOME/.cache/huggingface}/hub}" \
 	    .venv/wine/python -m pytest --basetemp=C:/t $(ONLY)
