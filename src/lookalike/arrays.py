@@ -1,13 +1,13 @@
 """Array types, and the operations on them that every layer needs."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Pixels: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
+type Pixels = NDArray[Any]
 """Upright sRGB: ``uint8`` of shape ``(height, width, 3)``."""
 
 

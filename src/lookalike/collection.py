@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Unpack, overload
 
 import numpy as np
 
@@ -59,18 +59,16 @@ if TYPE_CHECKING:
     from lookalike.categories.ranking import CategorySearch
     from lookalike.categories.store import CategoryStore
 
-Images: TypeAlias = "Image | Iterable[Image]"
-P = ParamSpec("P")
-T = TypeVar("T")
+type Images = Image | Iterable[Image]
 
 
-def _opened(
-    method: Callable[Concatenate["Collection", P], T],
-) -> Callable[Concatenate["Collection", P], T]:
+def _opened[**P, T](
+    method: Callable[Concatenate[Collection, P], T],
+) -> Callable[Concatenate[Collection, P], T]:
     """Run a method on the index as it is now, whatever has happened to it since the last one."""
 
     @wraps(method)
-    def opened(self: "Collection", /, *args: P.args, **options: P.kwargs) -> T:
+    def opened(self: Collection, /, *args: P.args, **options: P.kwargs) -> T:
         self._location = self._location.current()
         with explaining_os_errors(), self._index.opened():
             return method(self, *args, **options)
@@ -83,7 +81,7 @@ class _Loaded:
     """What a collection and its parts keep in memory."""
 
     corpus: Corpus | None = None
-    categories: "CategoryStore | None" = None
+    categories: CategoryStore | None = None
 
 
 class Collection:
@@ -235,14 +233,14 @@ class Collection:
         )
 
     @_opened
-    def within(self, folder: PathLike) -> "Collection":
+    def within(self, folder: PathLike) -> Collection:
         """The part of this collection under one of its roots or subfolders."""
         part = copy.copy(self)
         part._location = self._location.part(folder)
         return part
 
     @_opened
-    def beside(self, folder: PathLike) -> "Collection":
+    def beside(self, folder: PathLike) -> Collection:
         """Another folder's collection, ready to be compared with this one."""
         if self._index.catalog.settings.scope_of(canonical(folder)):
             (part := self.within(canonical(folder)))._location.check()
@@ -272,7 +270,7 @@ class Collection:
         self,
         images: Images = (),
         *,
-        each: "Images | None" = None,
+        each: Images | None = None,
         text: str | None = None,
         unlike: Images = (),
         category: str | None = None,
@@ -338,7 +336,7 @@ class Collection:
     def duplicates(
         self,
         *,
-        against: "Collection | PathLike | None" = None,
+        against: Collection | PathLike | None = None,
         kind: str | Iterable[str] = (),
         keep: PathLike | Iterable[PathLike] = (),
         distinct: Sequence[Image] | None = None,
@@ -367,8 +365,8 @@ class Collection:
         return groups
 
     def _sides(
-        self, against: "Collection | PathLike | None", progress: OnProgress
-    ) -> "list[Collection]":
+        self, against: Collection | PathLike | None, progress: OnProgress
+    ) -> list[Collection]:
         """A folder that lies in the other comes second."""
         if against is not None and not isinstance(against, Collection):
             against = self.beside(against)
@@ -430,7 +428,7 @@ class Collection:
         self,
         *,
         count: int | None = None,
-        split: "Images | None" = None,
+        split: Images | None = None,
         sheet: PathLike | None = None,
         progress: OnProgress = ignore,
         **filters: Unpack[FilterOptions],
@@ -507,7 +505,7 @@ class Collection:
         format: str = "coco",  # noqa: A002
         category: str | None = None,
         **filters: Unpack[FilterOptions],
-    ) -> "Export":
+    ) -> "Export":  # noqa: UP037 (`inspect.signature` would look the name up)
         """The right labels as COCO, YOLO or Pascal VOC files, ready to ``save`` in a folder."""
         from lookalike.categories.exchange import Export
 
@@ -521,7 +519,7 @@ class Collection:
         return [label for label in labels if not (label.orphaned and any(filters.values()))]
 
     @_opened
-    def remove_labels(self, category: str, images: "Images | None" = None) -> list[Label]:
+    def remove_labels(self, category: str, images: Images | None = None) -> list[Label]:
         """Remove a category's labels on these images or regions, or all of them."""
         return self._labeller.remove(category, None if images is None else _listed(images))
 
@@ -635,7 +633,7 @@ class Collection:
         return whole.where(self._filter(**filters))
 
     @property
-    def _categories(self) -> "CategoryStore":
+    def _categories(self) -> CategoryStore:
         from lookalike.categories.store import CategoryStore
 
         if not (store := self._loaded.categories) or store.labels is not self._index.labels:
@@ -646,7 +644,7 @@ class Collection:
     def _labeller(self) -> Labeller:
         return Labeller(self._index.labels, self._corpus, self.folder)
 
-    def _by_category(self, name: str, query: Query, corpus: Corpus) -> "CategorySearch":
+    def _by_category(self, name: str, query: Query, corpus: Corpus) -> CategorySearch:
         from lookalike.categories.ranking import CategorySearch
 
         return CategorySearch(self._categories, name, query, corpus)

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
-
-T = TypeVar("T")
 
 WAITING, LISTING, DESCRIBING = "Waiting for another update", "Listing", "Describing"
 DOWNLOADING, ADDING_WORDS = "Downloading the model (MB)", "Adding words"
@@ -19,14 +16,14 @@ class Progress:
     total: int | None
 
 
-OnProgress: TypeAlias = Callable[[Progress], None]
+type OnProgress = Callable[[Progress], None]
 
 
 def ignore(_: Progress) -> None:
     pass
 
 
-def reported(
+def reported[T](
     items: Iterable[T], stage: str, total: int | None, progress: OnProgress, every: int = 1
 ) -> Iterator[T]:
     for done, item in enumerate(items):

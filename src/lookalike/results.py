@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import InitVar, dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self
 
 from lookalike.images.box import Box
 from lookalike.images.files import printable
 from lookalike.images.picture import Picture
 from lookalike.system import PathLike, absolute
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 BOX_COLUMNS = ("x", "y", "width", "height")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
@@ -71,7 +71,7 @@ class Entry(Result):
     """When the picture was taken, in ISO 8601, if the file says."""
 
     @classmethod
-    def of(cls, entry: "Entry", *more: Any) -> Self:
+    def of(cls, entry: Entry, *more: Any) -> Self:
         return cls(*_entry_fields(entry), *more)
 
 
@@ -105,10 +105,7 @@ class Membership(Hit):
     category: str | None = None
 
 
-H = TypeVar("H", bound=Hit)
-
-
-class _Gallery(list[H]):
+class _Gallery[H: Hit](list[H]):
     """A list that a notebook shows as a grid of thumbnails."""
 
     def __init__(self, hits: Iterable[H], miniature: Callable[[Entry], Picture]) -> None:

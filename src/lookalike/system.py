@@ -12,14 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import platformdirs
 
 from lookalike.errors import UsageError, writing_to
 
-T = TypeVar("T")
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 WINDOWS = sys.platform == "win32"
 # Each worker takes about 150 MB, and beyond this many the disk is the limit.
 MOST_WORKERS = 16
@@ -139,7 +138,7 @@ def replacing(path: Path, mode: int = PRIVATE_FILE) -> Iterator[Path]:
             scratch.unlink()
 
 
-def retry_if_in_use(action: Callable[[], T]) -> T:
+def retry_if_in_use[T](action: Callable[[], T]) -> T:
     """Windows cannot replace or delete a file that is open, nor open one that is being replaced.
 
     Other commands and virus scanners hold a file only for a moment.

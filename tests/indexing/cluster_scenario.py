@@ -72,7 +72,7 @@ def main(folder, scratch):
         found["report"] = remote.update(cluster=ADDRESS, progress=kill_one).as_json()
         found["workers left"] = len(workers)
         local.update()
-        found["same"] = all(map(np.array_equal, remote.vectors(), local.vectors()))
+        found["same"] = all(map(np.array_equal, remote.vectors(), local.vectors(), strict=True))
         found["untidy"] = untidy(folder, scratch)
 
         workers.pop().kill()

@@ -41,7 +41,7 @@ class ImageSet:
     def __len__(self) -> int:
         return len(self.items)
 
-    def subset(self, rows: Array) -> "ImageSet":
+    def subset(self, rows: Array) -> ImageSet:
         return ImageSet(self.corpus, self.progress, self.items[np.unique(rows)])
 
     def rows_of(self, items: Array) -> Array:

@@ -42,7 +42,7 @@ class LabelModel:
     """The chance of each, given its label too."""
 
     @classmethod
-    def fit(cls, images: ImageSet, labels: Array) -> "LabelModel":
+    def fit(cls, images: ImageSet, labels: Array) -> LabelModel:
         """``labels`` numbers two classes or more from 0, and is -1 for an image without one."""
         candidates, votes = _votes(images, labels)
         regressions = _ridge(images, labels, candidates)

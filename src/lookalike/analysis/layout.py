@@ -4,11 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TypeAlias
 
 from lookalike.categories.labelling import SPLIT, classes_of
 
-Folder: TypeAlias = tuple[str, ...]
+type Folder = tuple[str, ...]
 """The parts of its path."""
 
 # Folders that are named by a date or by a camera are no classes, unless they are a few among many.
@@ -25,7 +24,7 @@ class Layout:
     splits: dict[Folder, str]
 
     @classmethod
-    def of(cls, files: Counter[Folder]) -> "Layout":
+    def of(cls, files: Counter[Folder]) -> Layout:
         """From the number of files in each folder, below the folder that holds them all.
 
         It reads ``CLASS``, ``SPLIT``, ``SPLIT/CLASS`` and ``CLASS/SPLIT``, with anything below.

@@ -105,4 +105,4 @@ def _shares(images: ImageSet, rows: Array) -> Array:
     nearest = [(images.centred(some) @ picks.T).argmax(axis=1) for some in chunks(voters, 512)]
     is_pick, others = np.isin(voters, rows), len(images) - len(rows)
     votes = np.bincount(np.concatenate(nearest)[~is_pick], minlength=len(rows))
-    return (1 + others * votes / max(1, votes.sum())) / len(images)
+    return (1 + others * votes / max(1, int(votes.sum()))) / len(images)

@@ -43,7 +43,7 @@ class Kernel:
     @classmethod
     def fit(
         cls, name: str, parameter: float, scaling: str, selection: Selection, values: Array
-    ) -> "Kernel":
+    ) -> Kernel:
         power, whitens = SCALINGS[scaling]
         scaler = FeatureScaler.fit(selection, values, pooling=POOLING, power=power)
         spans = [span.columns for span in selection if whitens and not span.group.is_neural]

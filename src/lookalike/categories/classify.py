@@ -126,14 +126,14 @@ def find(
         joined = LinearModel(weights, np.array([model.bias for _, model in group]))
         scaler, parts = group[0][0].scaler, chunks(corpus.items, CHUNK_ROWS)
         table = np.concatenate([joined.score(scaler.embed(corpus.features(p))) for p in parts])
-        yield from map(Findings, (each.name for each, _ in group), table.T)
+        yield from map(Findings, (each.name for each, _ in group), table.T, strict=True)
     for classifier in categories.classifiers:
         if classifier.regions:
             yield from _best_windows(classifier, views, corpus, progress)
         else:
             parts = chunks(corpus.items, CHUNK_ROWS)
             table = np.concatenate([classifier.scores(corpus.features(part)) for part in parts])
-            yield from map(Findings, classifier.names, table.T)
+            yield from map(Findings, classifier.names, table.T, strict=True)
 
 
 def detect(

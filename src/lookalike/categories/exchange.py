@@ -139,7 +139,7 @@ class Export:
     """Wrong labels, orphans, and those on videos or later frames: these formats hold none."""
 
     @classmethod
-    def of(cls, labels: Sequence[Label], form: str, folder: Path) -> "Export":
+    def of(cls, labels: Sequence[Label], form: str, folder: Path) -> Export:
         """Paths are relative to ``folder``, or to the folder that holds it and the other roots."""
         require_choice("format", form, FORMATS)
         stills = (e for e in labels if not e.frame and suffix(e.path.name) not in VIDEO_SUFFIXES)

@@ -32,7 +32,7 @@ class Estimate:
     interval: tuple[float, float]
 
     @classmethod
-    def of(cls, value: float, low: float, high: float) -> "Estimate":
+    def of(cls, value: float, low: float, high: float) -> Estimate:
         """The interval is rounded outward."""
         ends = np.floor(round(100 * low, 6)) / 100, np.ceil(round(100 * high, 6)) / 100
         return cls(round(float(value), 3), (float(ends[0]), float(ends[1])))

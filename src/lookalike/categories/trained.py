@@ -51,7 +51,7 @@ class Categories:
         *,
         models: Sequence[Category] = (),
         classifiers: Sequence[Classifier] = (),
-    ) -> "Categories":
+    ) -> Categories:
         describer = corpus.describer
         facts = describer.model or NO_MODEL, describer.ids, corpus.tile, source, describer.added
         return cls(list(models), list(classifiers), *facts)
@@ -64,7 +64,7 @@ class Categories:
     def name(self, spelling: str) -> str:
         return existing_name(spelling, [quality.category for quality in self.qualities])
 
-    def only(self, spelling: str) -> "Categories":
+    def only(self, spelling: str) -> Categories:
         """Without what that category does not need."""
         name = self.name(spelling)
         models = [each for each in self.models if each.name == name]
@@ -131,7 +131,7 @@ class Categories:
             np.savez(file, lookalike=json.dumps(header, default=asdict), **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Categories":
+    def load(cls, path: Path) -> Categories:
         """Format 1 has only classifiers."""
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
@@ -161,7 +161,7 @@ def _is_ours(path: Path) -> bool:
     try:
         with ZipFile(path) as archive:
             return "lookalike.npy" in archive.namelist()
-    except (OSError, BadZipFile):
+    except OSError, BadZipFile:
         return False
 
 

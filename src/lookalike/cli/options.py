@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
@@ -19,8 +19,8 @@ from lookalike.search.references import Frame, Region
 from lookalike.store.filter import Filter
 from lookalike.vectors.scaling import ASPECTS
 
-Command: TypeAlias = Callable[..., None]
-Decorator: TypeAlias = Callable[[Command], Command]
+type Command = Callable[..., None]
+type Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path, readable=False)
 POSITIVE = click.IntRange(1)

@@ -3,14 +3,14 @@
 import re
 import warnings
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from blake3 import blake3
 
 from lookalike.descriptors.models.builtin import TOKENIZER, WORDS, Checkpoint
 from lookalike.errors import LookalikeWarning
 
-Kind: TypeAlias = Literal["built-in", "words", "file", "package", "object", "descriptor"]
+type Kind = Literal["built-in", "words", "file", "package", "object", "descriptor"]
 WITHOUT_PATCHES = ("regions", "categories of boxes", "locate", "crops among duplicates")
 """What a model without patch tokens leaves to the hand-crafted descriptors."""
 
@@ -32,19 +32,19 @@ class Card:
     """Those beside an ONNX file that hold its numbers."""
 
     @classmethod
-    def built_in(cls, model: Checkpoint) -> "Card":
+    def built_in(cls, model: Checkpoint) -> Card:
         reads_text = TOKENIZER in model.files
         return cls("built-in", model.name, model.version, model.width, True, reads_text)
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Card":
+    def from_json(cls, values: dict[str, Any]) -> Card:
         fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in values.items()}
         if not re.fullmatch("[a-z0-9-]+", fields["id"]):  # It goes into the names of files.
             raise ValueError(f"{fields['id']!r} is no id.")
         return cls(**fields)
 
     @classmethod
-    def or_name(cls, saved: str | dict[str, Any]) -> "str | Card":
+    def or_name(cls, saved: str | dict[str, Any]) -> str | Card:
         """A built-in model is saved as its name."""
         return saved if isinstance(saved, str) else cls.from_json(saved)
 

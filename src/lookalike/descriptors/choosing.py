@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TypeAlias
 
 from lookalike.descriptors import outside
 from lookalike.descriptors.cards import Card
@@ -15,7 +14,7 @@ from lookalike.descriptors.names import NAMES
 from lookalike.errors import UsageError
 from lookalike.system import PathLike, absolute
 
-ModelChoice: TypeAlias = PathLike | OnnxFile | Model | Card
+type ModelChoice = PathLike | OnnxFile | Model | Card
 """A name, an ONNX file, or an object."""
 
 

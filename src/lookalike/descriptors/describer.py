@@ -40,10 +40,10 @@ class Describer:
     """The model's description is the pixels themselves, for another process to embed."""
 
     @classmethod
-    def of(cls, model: ModelChoice) -> "Describer":
+    def of(cls, model: ModelChoice) -> Describer:
         return cls(model if isinstance(model, Card) else choose_model(model))
 
-    def adding(self, card: Card) -> "Describer":
+    def adding(self, card: Card) -> Describer:
         return replace(self, added=(*self.added, card))
 
     @property

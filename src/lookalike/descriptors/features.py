@@ -80,13 +80,13 @@ class Features:
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values())))
 
-    def __getitem__(self, rows: Array | slice | list[int]) -> "Features":
+    def __getitem__(self, rows: Array | slice | list[int]) -> Features:
         return Features({name: values[rows] for name, values in self.arrays.items()})
 
-    def __or__(self, other: "Features") -> "Features":
+    def __or__(self, other: Features) -> Features:
         """The descriptors of both, for the same rows."""
         return Features(self.arrays | other.arrays)
 
     @classmethod
-    def join(cls, parts: "list[Features]") -> "Features":
+    def join(cls, parts: list[Features]) -> Features:
         return cls({n: np.concatenate([p.arrays[n] for p in parts]) for n in parts[0].arrays})

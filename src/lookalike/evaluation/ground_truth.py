@@ -27,7 +27,7 @@ class GroundTruth:
     left_out: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, labels: Sequence[StoredLabel]) -> "GroundTruth":
+    def of(cls, labels: Sequence[StoredLabel]) -> GroundTruth:
         """From the positive labels on whole images. An image in several classes is left out."""
         by_image: dict[object, dict[str, StoredLabel]] = defaultdict(dict)
         for label in labels:
@@ -52,7 +52,7 @@ class GroundTruth:
         truth._require(classes, 2, "so that a query has a match")
         return truth
 
-    def splittable(self, corpus: Corpus) -> "GroundTruth":
+    def splittable(self, corpus: Corpus) -> GroundTruth:
         """With its copies known, and without the classes that hold little but copies."""
         purpose = "so that the SVM can train on half (--method auto needs only two)"
         self._require(self.classes, LEAST_TO_SPLIT, purpose)

@@ -34,9 +34,11 @@ def confusion(axes: Axes, result: Result) -> None:
     axes.set_xticks(range(len(names)), names, rotation=40, ha="right", parse_math=False)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set(xlabel="Class given", ylabel="True class")
-    for row, column in np.argwhere(counts) if names else ():
+    for row, column in np.argwhere(counts).tolist() if names else ():
         ink = "white" if counts[row, column] > counts.max() / 2 else "black"
-        axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, size=7)
+        axes.text(
+            column, row, str(counts[row, column]), ha="center", va="center", color=ink, size=7
+        )
 
 
 def feedback_rounds(axes: Axes, evaluation: Evaluation) -> None:

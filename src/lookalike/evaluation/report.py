@@ -39,7 +39,7 @@ def _tables(evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
         name: [] for name in ("summary", "classes", "curves", "confusion", "feedback")
     }
     for method, result in evaluation.items():
-        new = {
+        new: dict[str, list[dict[str, Any]]] = {
             "summary": [
                 {
                     name: getattr(result, name)

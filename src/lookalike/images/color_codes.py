@@ -23,13 +23,13 @@ class ColorCodes:
     gamma: float = 0
 
     @classmethod
-    def find(cls, header: bytes) -> "ColorCodes | None":
+    def find(cls, header: bytes) -> ColorCodes | None:
         """The codes in a file's ``colr`` box, unless they amount to sRGB."""
         box = re.search(rb"(?s)colrnclx\0(.)\0(.)", header)
         return cls.unless_srgb(ord(box[1]), ord(box[2])) if box else None
 
     @classmethod
-    def unless_srgb(cls, primaries: int, transfer: int) -> "ColorCodes | None":
+    def unless_srgb(cls, primaries: int, transfer: int) -> ColorCodes | None:
         return cls(primaries, transfer) if primaries in TO_SRGB or transfer in (PQ, HLG) else None
 
     def to_srgb(self, pixels: Pixels) -> Pixels:

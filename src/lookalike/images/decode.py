@@ -136,7 +136,7 @@ def explained() -> Iterator[None]:
     """Turn whatever a decoder raises into a reason."""
     try:
         yield
-    except (UnreadableImageError, UsageError):
+    except UnreadableImageError, UsageError:
         raise
     except Image.DecompressionBombError:
         raise UnreadableImageError(f"it is {TOO_LARGE}") from None

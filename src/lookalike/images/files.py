@@ -83,7 +83,7 @@ class Stamp(NamedTuple):
     changed: int
 
     @classmethod
-    def of(cls, status: os.stat_result, path: PathLike, changed: int | None = None) -> "Stamp":
+    def of(cls, status: os.stat_result, path: PathLike, changed: int | None = None) -> Stamp:
         """The change time catches edits that restore the modification time.
 
         On Windows ``status`` lacks it, so it is ``changed`` or is asked for by the path.
@@ -98,7 +98,7 @@ class Stamp(NamedTuple):
         return cls(status.st_size, modified, changed)
 
     @classmethod
-    def at(cls, path: PathLike) -> "Stamp":
+    def at(cls, path: PathLike) -> Stamp:
         return cls.of(os.stat(any_length(path)), path)
 
 

@@ -48,7 +48,7 @@ def read_raw(file: BinaryIO, area: int | None, _: int) -> Picture:
 def _raw_preview(rawpy: ModuleType, raw: Any) -> Image.Image | None:
     try:
         thumb = raw.extract_thumb()
-    except (rawpy.LibRawError, NotImplementedError):  # The latter for a CR3 file's HEVC preview.
+    except rawpy.LibRawError, NotImplementedError:  # The latter for a CR3 file's HEVC preview.
         return None
     if thumb.format != rawpy.ThumbFormat.JPEG:
         return None

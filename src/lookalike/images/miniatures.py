@@ -66,7 +66,7 @@ def is_retouched(before: Pixels, after: Pixels) -> bool:
 
     The change of tone is fitted by least squares, and the largest local residual decides.
     """
-    height, width = map(min, before.shape[:2], after.shape[:2])
+    height, width = map(min, before.shape[:2], after.shape[:2], strict=True)
     old, new = (
         cv2.GaussianBlur(resize(np.ascontiguousarray(p), width, height).astype("f4"), (0, 0), 1.2)
         for p in (before, after)

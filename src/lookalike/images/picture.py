@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from lookalike.system import PathLike
 if TYPE_CHECKING:
     from PIL import Image
 
-Source: TypeAlias = "PathLike | bytes | Image.Image | Array"
+type Source = PathLike | bytes | Image.Image | Array
 READERS_VERSION = 1
 """Raise it when the readers find more frames or metadata. Indexes then look at each file again."""
 # Images are described at about 384x288. A limit on area rather than on the longer side keeps
@@ -55,7 +55,7 @@ class Picture:
     def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
 
-    def crop(self, box: Box) -> "Picture":
+    def crop(self, box: Box) -> Picture:
         """The part under ``box``, which is in pixels of the original."""
         box = box.inside(self.width, self.height)
         rows, columns = self.pixels.shape[:2]
@@ -63,7 +63,7 @@ class Picture:
         x, y = min(x, columns - 1), min(y, rows - 1)
         return Picture(self.pixels[y : y + height, x : x + width], box.width, box.height)
 
-    def reduced(self, area: int = WORKING_AREA) -> "Picture":
+    def reduced(self, area: int = WORKING_AREA) -> Picture:
         return Picture(shrink(self.pixels, area), self.width, self.height)
 
 

@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -23,7 +22,7 @@ MOST_CELLS = 1200
 SOFTWARE, MARK = 0x0131, "Lookalike contact sheet"
 PAPER, INK, ACCENT = "#f4f4f2", "#222222", "#ff2d78"
 
-Cell: TypeAlias = tuple[Picture, str, Box | None]
+type Cell = tuple[Picture, str, Box | None]
 """A picture, its caption, and a box to draw on it."""
 
 

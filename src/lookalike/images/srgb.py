@@ -109,5 +109,5 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
             "RGB",
             flags=ImageCms.Flags.NOCACHE,  # Makes it safe to share between threads.
         )
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None  # Viewers, too, ignore a profile that is damaged or does not fit the pixels.

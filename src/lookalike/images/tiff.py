@@ -109,7 +109,7 @@ def _samples(file: BinaryIO, number: int, tags: Tags) -> Array:
         try:
             (image := pillow.open_image(file)).seek(number)
             return np.atleast_3d(np.asarray(image).astype(sample_type))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             pass
     tifffile = import_extra("tifffile", "Scientific TIFF", "tiff")
     import_extra("imagecodecs", "Scientific TIFF", "tiff")
@@ -151,4 +151,4 @@ def _from_lab(samples: Array, top: int, *, is_signed: bool) -> Array:
     lab = samples.astype(np.float32) * (256 / (top + 1))
     lab[..., 0] *= 100 / 255
     lab[..., 1:] = (lab[..., 1:] + 128 * is_signed) % 256 - 128
-    return np.uint8(cv2.cvtColor(lab, cv2.COLOR_Lab2RGB) * 255 + 0.5)  # type: ignore[return-value]
+    return np.uint8(cv2.cvtColor(lab, cv2.COLOR_Lab2RGB) * 255 + 0.5)

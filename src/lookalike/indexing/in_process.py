@@ -22,7 +22,7 @@ BATCH = 16
 class InProcess:
     """Wraps another executor, whose workers send back pixels in place of the model's vectors."""
 
-    def __init__(self, executor: "Executor", card: Card) -> None:
+    def __init__(self, executor: Executor, card: Card) -> None:
         self._executor, self._card = executor, card
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome | None]:

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 from lookalike.errors import LookalikeError
 from lookalike.images.files import VIDEO_SUFFIXES, Stamp, suffix
@@ -30,7 +30,7 @@ WORKERS_PER_CORE_WITH_GPU = 2
 
 CRASHED, HUNG = "the decoder crashed on this file", "the decoder never finished on this file"
 
-Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, Any]]"
+type Inbox = queue.SimpleQueue[tuple[Worker, Any]]
 
 
 class Worker:

@@ -59,7 +59,7 @@ def _ticks(roots: list[Path], ignored: Path, stop: threading.Event) -> Iterator[
             if any(os.path.isdir(path) for _, path in events):
                 return
             yield bool(events)
-    except (OSError, RuntimeError, UnicodeError):
+    except OSError, RuntimeError, UnicodeError:
         # The system has no watches left, or watchfiles has met a name that is not UTF-8.
         yield from _poll(stop)
 

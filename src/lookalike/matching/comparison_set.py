@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from lookalike.vectors.scaling import FeatureScaler, Selection
 from lookalike.vectors.threads import on_all_cores
 from lookalike.vectors.windows import LEAF_WINDOWS
 
-T = TypeVar("T")
-U = TypeVar("U")
 CHUNK = 1024
 # Feature vectors are projected to this length. Longer finds smaller crops, more slowly.
 PROJECTED = 192
@@ -124,7 +121,7 @@ class ComparisonSet:
         """``work`` on ``step`` rows or pairs at a time. It gives a value for each."""
         return np.concatenate(self.each(stage, work, list(chunks(rows, step)), step))
 
-    def each(
+    def each[T, U](
         self, stage: str, work: Callable[[T], U], tasks: Sequence[T], weight: int = 1
     ) -> list[U]:
         """``work`` on each task, on all cores. Progress counts ``weight`` for each."""

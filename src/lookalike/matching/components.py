@@ -1,12 +1,9 @@
 """Connected components, by union-find."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T", bound=Hashable)
 
 
-def components(pairs: Iterable[tuple[T, T]]) -> list[list[T]]:
+def components[T: Hashable](pairs: Iterable[tuple[T, T]]) -> list[list[T]]:
     """The sets of things that the pairs connect."""
     sets: dict[T, list[T]] = {}
     for pair in pairs:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol
 
 from lookalike.matching.components import components
 from lookalike.matching.keepers import (
@@ -20,9 +20,7 @@ from lookalike.matching.keepers import (
 from lookalike.matching.verdicts import Pair, Relation, Verdicts
 from lookalike.results import Group
 
-T = TypeVar("T")
-U = TypeVar("U")
-Relations: TypeAlias = dict[tuple[Content, Content], Relation]
+type Relations = dict[tuple[Content, Content], Relation]
 
 # A file is proved against at most this many keepers. It bounds the time for a thousand forms that
 # look alike as thumbnails.
@@ -30,7 +28,7 @@ MOST_KEEPERS = 4
 
 
 class Mapper(Protocol):
-    def __call__(self, stage: str, work: Callable[[T], U], tasks: Sequence[T]) -> list[U]: ...
+    def __call__[T, U](self, stage: str, work: Callable[[T], U], tasks: Sequence[T]) -> list[U]: ...
 
 
 @dataclass(eq=False)
@@ -44,7 +42,7 @@ class Copies:
     def contents(self) -> list[Content]:
         return [self.keeper, *self.others]
 
-    def is_apart_from(self, other: "Copies", dismissed: set[Pair]) -> bool:
+    def is_apart_from(self, other: Copies, dismissed: set[Pair]) -> bool:
         pairs = product(self.contents, other.contents) if dismissed else ()
         return any(
             (min(a.digest, b.digest), max(a.digest, b.digest)) in dismissed for a, b in pairs

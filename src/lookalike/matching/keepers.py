@@ -51,7 +51,7 @@ class File:
     """How many hard links it has."""
 
     @classmethod
-    def of(cls, entry: Entry, keep: Sequence[Path], resolve: Callable[[Path], Path]) -> "File":
+    def of(cls, entry: Entry, keep: Sequence[Path], resolve: Callable[[Path], Path]) -> File:
         """``resolve`` follows the links in a path. It may remember folders."""
         path = entry.path
         is_kept, status = any(map(path.is_relative_to, keep)), None
@@ -91,7 +91,7 @@ class File:
             path,
         )
 
-    def reason_over(self, other: "File") -> str:
+    def reason_over(self, other: File) -> str:
         if reason := _standing_reason(self, other):
             return reason
         if self.is_in_library != other.is_in_library:
@@ -152,7 +152,7 @@ class Content:
             entry.path,
         )
 
-    def is_other_shot(self, other: "Content") -> bool:
+    def is_other_shot(self, other: Content) -> bool:
         a, b = self.metadata, other.metadata
         both = (a.taken, b.taken), (a.instance, b.instance)
         return not self.is_video and any(all(pair) and pair[0] != pair[1] for pair in both)

@@ -49,14 +49,14 @@ class Template:
     best: Still | None = None
 
     @classmethod
-    def of(cls, grey: Array, width: int, height: int) -> "Template":
+    def of(cls, grey: Array, width: int, height: int) -> Template:
         scale = min(1, math.sqrt(AREA / min(grey.size * 2, width * height)))
         sides = (max(1, round(side * scale)) for side in (*grey.shape[::-1], width, height))
         columns, rows, width, height = sides
         return cls(resize(grey, columns, rows).astype(np.float32), width, height)
 
     @classmethod
-    def whole(cls, grey: Array) -> "Template":
+    def whole(cls, grey: Array) -> Template:
         return cls.of(grey, *grey.shape[::-1])
 
     @property

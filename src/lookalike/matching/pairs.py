@@ -6,7 +6,6 @@ Only pairs with an image that no earlier run has examined are looked at.
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from lookalike.matching.verdicts import Relation
 from lookalike.matching.window_fit import fit_windows
 from lookalike.vectors.windows import RECTANGLES
 
-Start: TypeAlias = Callable[[AlignmentImage, AlignmentImage, Array], Relation | None]
+type Start = Callable[[AlignmentImage, AlignmentImage, Array], Relation | None]
 
 CHUNK = 1024
 # An image is paired with this many others by signature, if the signatures correlate this well.

@@ -58,7 +58,9 @@ def covering(first: Original, second: Original) -> tuple[bool, bool]:
         return False, False
     if not first.is_plain and not second.is_plain:
         ours, theirs = first.samples(), second.samples()
-        is_same = len(ours) == len(theirs) > 0 and all(map(np.array_equal, ours, theirs))
+        is_same = len(ours) == len(theirs) > 0 and all(
+            map(np.array_equal, ours, theirs, strict=True)
+        )
         return is_same, is_same
     forward, backward = _may_cover(first, second), _may_cover(second, first)
     luma, chroma = np.hypot(first.steps, second.steps).tolist()

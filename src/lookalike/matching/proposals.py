@@ -54,7 +54,7 @@ class AlignmentImage:
         positions = np.array([point.pt for point in points], np.float32)
         return positions[kept], unit(np.sqrt(descriptors[kept]))
 
-    def crop(self, box: Box) -> "AlignmentImage":
+    def crop(self, box: Box) -> AlignmentImage:
         return AlignmentImage(self.pixels[box.y : box.y + box.height, box.x : box.x + box.width])
 
     @property

@@ -104,8 +104,8 @@ def _judge(
     has_moved = has_same_colors and max(inside, cover) < 0.99 and part.size == scene.size
     is_changed = cover < 0.9 or (not has_same_colors and agreement > 0.985)
     if has_moved or inside < INSIDE or not _is_version(blocks, agreement, is_changed):
-        is_similar = min(inside, cover) >= SIMILAR_OVERLAP and gaps.mean() <= 4 * COLOR_GAP
-        is_similar = is_similar and _coarse_agreement(part, scene, affine) > SIMILAR_AGREEMENT
+        is_near = min(inside, cover) >= SIMILAR_OVERLAP and gaps.mean() <= 4 * COLOR_GAP
+        is_similar = is_near and _coarse_agreement(part, scene, affine) > SIMILAR_AGREEMENT
         return Relation("similar", may_be_copy) if is_similar or may_be_copy else None, agreement
     if cover >= inside - TRIMMED:
         return _same_frame(blocks, colors, may_be_copy), agreement

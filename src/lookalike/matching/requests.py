@@ -20,7 +20,7 @@ class Request:
     """Seek only versions with the same frame. Crops and borders take ten times as long."""
 
     @classmethod
-    def of(cls, kinds: Iterable[str], keep: Iterable[PathLike]) -> "Request":
+    def of(cls, kinds: Iterable[str], keep: Iterable[PathLike]) -> Request:
         for kind in (kinds := list(kinds)):
             require_choice("kind", kind, KINDS)
         folders = [absolute(folder) for folder in keep]

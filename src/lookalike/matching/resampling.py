@@ -58,7 +58,7 @@ class Resampler:
     """The size to which the source is padded for a filter of Pillow's. None for one of OpenCV's."""
 
     @classmethod
-    def closest(cls, source: Pixels, target: Pixels) -> "Resampler":
+    def closest(cls, source: Pixels, target: Pixels) -> Resampler:
         """The one that takes the source nearest to the target."""
         height, width = target.shape[:2]
         options = [cls((width, height), method) for method in OPENCV_FILTERS]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from lookalike.system import PRIVATE_FILE
 
@@ -25,7 +25,7 @@ DIGEST_BYTES = 16
 SURE = 2
 """The size of a sign in `Lineage` that leaves no doubt."""
 
-Pair: TypeAlias = tuple[bytes, bytes]
+type Pair = tuple[bytes, bytes]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Relation:
     def has_same_frame(self) -> bool:
         return self.evidence not in ("whole", "border", "pixels")
 
-    def swapped(self) -> "Relation":
+    def swapped(self) -> Relation:
         return replace(self, favored=1 - self.favored)
 
 
@@ -75,7 +75,7 @@ class Lineage:
     is_independent: bool = False
     """Whether each has noise that the other lacks, as two exposures do."""
 
-    def swapped(self) -> "Lineage":
+    def swapped(self) -> Lineage:
         signs = -self.detail, -self.generation, -self.content, -self.shading, -self.clipping
         tags = self.has_tags[1], self.has_tags[0]
         return Lineage(*signs, self.is_exact, tags, self.is_independent)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TypeAlias
 
 from lookalike.matching.components import components
 from lookalike.matching.copies import Copies, Mapper, Relations, group_of
@@ -11,7 +10,7 @@ from lookalike.matching.keepers import EVIDENCE, Content, Judge, Preference, in_
 from lookalike.matching.verdicts import Pair, Relation, Verdicts
 from lookalike.results import Group
 
-Families: TypeAlias = dict[Content, dict[Content, Preference]]
+type Families = dict[Content, dict[Content, Preference]]
 """For each likeliest original, its versions with why it leads them."""
 
 # Capture times further apart than this many seconds are put down to a corrected clock.

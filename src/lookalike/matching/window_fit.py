@@ -76,7 +76,7 @@ def _scores(parts: Array, scenes: Array, down: int, across: int) -> Array:
     bands = (rows.reshape(-1, SIDE) @ scenes).reshape(-1, CELLS, SIDE)
     grams = (bands.swapaxes(1, 2).copy() @ bands).reshape(-1, SIDE**2)
     squares = (grams @ SQUARES[across]).reshape(count, len(rows), 1, len(columns))
-    spread = parts.reshape(-1, CELLS) @ columns.transpose(1, 2, 0).reshape(CELLS, -1)
+    spread: Array = parts.reshape(-1, CELLS) @ columns.transpose(1, 2, 0).reshape(CELLS, -1)
     spread = spread.reshape(count, 4, CELLS * SIDE, len(columns))
     products = (bands.reshape(count, 1, len(rows), -1) @ spread).swapaxes(1, 2)
     variance = np.square(parts[:, :1]).sum(axis=(2, 3), keepdims=True)

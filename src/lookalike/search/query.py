@@ -53,11 +53,11 @@ class Ranking:
     def __len__(self) -> int:
         return len(self.items)
 
-    def __getitem__(self, rows: Array | slice) -> "Ranking":
+    def __getitem__(self, rows: Array | slice) -> Ranking:
         boxes = None if self.boxes is None else self.boxes[rows]
         return Ranking(self.items[rows], self.scores[rows], boxes)
 
-    def above(self, least: float | None) -> "Ranking":
+    def above(self, least: float | None) -> Ranking:
         return self if least is None else self[self.scores.round(4) >= least]
 
     def hits(

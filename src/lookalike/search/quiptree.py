@@ -35,10 +35,10 @@ class Trees:
     wholes: Array
     nodes: Array
 
-    def __getitem__(self, rows: Array | slice) -> "Trees":
+    def __getitem__(self, rows: Array | slice) -> Trees:
         return Trees(self.wholes[rows], self.nodes[rows])
 
-    def distances(self, query: "Trees") -> Array:
+    def distances(self, query: Trees) -> Array:
         """To one tree, in full."""
         levels = lengths(self.nodes - query.nodes)
         return WHOLE_WEIGHT * lengths(self.wholes - query.wholes) + sum(
@@ -66,7 +66,7 @@ class QuipTree:
     radii: Array
 
     @classmethod
-    def build(cls, trees: Trees) -> "QuipTree":
+    def build(cls, trees: Trees) -> QuipTree:
         from lookalike.vectors.ann import k_means
 
         flat = np.hstack([WHOLE_WEIGHT * trees.wholes, (1 - WHOLE_WEIGHT) * trees.nodes[:, 0]])

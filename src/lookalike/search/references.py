@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
-from typing import TypeAlias
 
 from lookalike.errors import UnreadableImageError, UsageError, require_count
 from lookalike.images.box import Box
@@ -19,7 +18,7 @@ from lookalike.vectors.corpus import Corpus, spellings
 class Frame:
     """A page or frame of a file, by its ``number`` from 0 or its ``time`` in seconds."""
 
-    image: "Source | Entry"
+    image: Source | Entry
     number: int | None = None
     time: float | None = None
 
@@ -36,11 +35,11 @@ class Frame:
 class Region:
     """A part of an image: ``(x, y, width, height)``, in pixels of the upright original."""
 
-    image: "Source | Frame | Entry"
+    image: Source | Frame | Entry
     box: tuple[int, int, int, int]
 
 
-Image: TypeAlias = "Source | Frame | Region | Entry"
+type Image = Source | Frame | Region | Entry
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Reference:
     time: float | None = None
 
     @classmethod
-    def to(cls, image: Image) -> "Reference":
+    def to(cls, image: Image) -> Reference:
         if isinstance(image, Entry):
             box = image.box if isinstance(image, Hit) else None
             return cls(image.path, box, image, image.frame, image.time)
@@ -64,7 +63,7 @@ class Reference:
             return cls(image)
         try:
             box = Box(*(round(float(number)) for number in image.box))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise UsageError(f"A box is (x, y, width, height); got {image.box!r}.") from None
         return replace(cls.to(image.image), box=box)
 

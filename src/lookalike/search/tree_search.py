@@ -73,7 +73,7 @@ def _load(place: Path, version: str) -> QuipTree | None:
     checksum, labels, radii, wholes, nodes = saved
     try:  # Windows cannot replace a file that is mapped.
         rows = np.asarray(np.load(large, None if WINDOWS else "r"))
-    except (OSError, ValueError, EOFError):
+    except OSError, ValueError, EOFError:
         return None
     if checksum != derived.checksum(large):
         return None

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from lookalike.arrays import Array
 from lookalike.errors import DamagedError, LookalikeError
 from lookalike.system import is_writable, lock, make_folder, make_private, remove
 
-Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+type Parameters = Sequence[Any] | Mapping[str, Any]
 BUSY_SECONDS = 60
 
 
@@ -86,7 +86,7 @@ class Database:
             yield
 
     @contextmanager
-    def attaching(self, other: "Database") -> Iterator[None]:
+    def attaching(self, other: Database) -> Iterator[None]:
         """Let statements read another file's tables, as ``other.NAME``."""
         other.rows("SELECT 1")  # Creates or migrates it.
         with self:
@@ -107,7 +107,7 @@ class Database:
         if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
             raise DamagedError(f"{self.path} is damaged: {verdict}.")
 
-    def fill_from(self, other: "Database") -> None:
+    def fill_from(self, other: Database) -> None:
         """Replace all contents in one transaction. Unlike copying the file, it heeds a journal."""
         with self._connected() as connection, other._connected() as source:
             source.backup(connection)

@@ -47,7 +47,7 @@ class Filter:
     min_size: int = 0
 
     @classmethod
-    def of(cls, scope: Scope | None, **options: Unpack[FilterOptions]) -> "Filter":
+    def of(cls, scope: Scope | None, **options: Unpack[FilterOptions]) -> Filter:
         if unknown := options.keys() - FilterOptions.__optional_keys__:
             raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
         after, before = (_date(name, options.get(name)) for name in ("after", "before"))

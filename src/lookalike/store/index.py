@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from lookalike.errors import (
     BusyError,
@@ -36,7 +35,6 @@ from lookalike.system import (
     retry_if_in_use,
 )
 
-T = TypeVar("T")
 ROOTS = "roots.json"
 """The settings. It leads to the index, and outlives a catalog that is lost or restored."""
 
@@ -48,7 +46,7 @@ class Index:
         self.labels = LabelStore(folder, self.catalog)
 
     @classmethod
-    def all(cls) -> list["Index"]:
+    def all(cls) -> list[Index]:
         """Those in the user's data folder, the most recently changed first."""
         files = sorted(indexes_folder().glob(f"*/{ROOTS}"), key=lambda file: -_modified(file))
         return [cls(file.parent) for file in files]
@@ -168,7 +166,7 @@ class Location:
     """If not, any root names the whole collection."""
 
     @classmethod
-    def find(cls, typed: Path, chosen: Path | None = None) -> "Location":
+    def find(cls, typed: Path, chosen: Path | None = None) -> Location:
         """The index whose root most closely holds the folder; otherwise a new one."""
         indexes, real = [Index(chosen)] if chosen else Index.all(), canonical(typed)
         claims = [(root, index) for index in indexes for root in index.saved().roots]
@@ -184,7 +182,7 @@ class Location:
                 return cls(folder, index, bool(chosen), _modified(index.folder / ROOTS))
         return cls(real, indexes[0] if chosen else _new_index(real), bool(chosen))
 
-    def current(self) -> "Location":
+    def current(self) -> Location:
         """Found again, if the index has since been made, changed or taken over."""
         if self.modified and self.modified == _modified(self.index.folder / ROOTS):
             return self
@@ -192,7 +190,7 @@ class Location:
         index = self.index if found.index.folder == self.index.folder else found.index
         return replace(found, index=index, is_part=self.is_part)
 
-    def part(self, folder: PathLike) -> "Location":
+    def part(self, folder: PathLike) -> Location:
         part = replace(self, folder=Path(os.path.normpath(self.folder / folder)), is_part=True)
         if not self.index.catalog.settings.scope_of(part.folder):
             raise UsageError(f"{folder} is not a folder of this collection.")
@@ -226,7 +224,7 @@ class Location:
                 raise LookalikeError(f"{folder} is not a folder.")
 
 
-def when_free(work: Callable[[], T], progress: OnProgress | None) -> T:
+def when_free[T](work: Callable[[], T], progress: OnProgress | None) -> T:
     """Try ``work`` again for as long as the index is busy, if there is someone to tell."""
     while progress:
         with suppress(BusyError):

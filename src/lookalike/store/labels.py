@@ -47,7 +47,7 @@ class StoredLabel:
     def key(self) -> tuple[str, bytes, int, str]:
         return self.category, self.item.digest, self.item.frame, str(self.box or "")
 
-    def on(self, view: int, path: Path, catalog: Catalog) -> "StoredLabel":
+    def on(self, view: int, path: Path, catalog: Catalog) -> StoredLabel:
         """The same label, on this item."""
         ((*key, width, height, tiny),) = catalog.columns(
             [view], "hash, frame, width, height, tiny_image"
@@ -187,7 +187,7 @@ class LabelStore:
                 "UPDATE OR REPLACE labels SET category = ? WHERE category = ?", [new, old]
             )
 
-    def take_from(self, other: "LabelStore", folder: Path | None = None) -> None:
+    def take_from(self, other: LabelStore, folder: Path | None = None) -> None:
         """Copy another index's work, or its labels under one folder. This one's own prevail."""
         self.add(
             (e for e in other.all() if not folder or e.path.is_relative_to(folder)), overrule=False
@@ -219,7 +219,7 @@ class LabelStore:
                 self.database.delete()
             self.database.fill_from(saved)
 
-    def back_up(self, source: "LabelStore | None" = None) -> None:
+    def back_up(self, source: LabelStore | None = None) -> None:
         """Keep a dated copy of this store, or of one that it is taking over."""
         with replacing(self._backup_path("joined" if source else "labels")) as scratch:
             (source or self).database.copy_to(scratch)

@@ -57,7 +57,7 @@ class Settings:
     """Those that packages register."""
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Settings":
+    def from_json(cls, text: str | bytes) -> Settings:
         values = json.loads(text)
         roots = tuple(
             Root(r["id"], Path(r["path"]), tuple(r.get("exclude", ())), r.get("former", ""))
@@ -91,12 +91,12 @@ class Settings:
     def lacks(self) -> tuple[str, ...]:
         return () if all(card.has_patches for card in self.describer.cards) else WITHOUT_PATCHES
 
-    def described_like(self, other: "Settings") -> "Settings":
+    def described_like(self, other: Settings) -> Settings:
         return replace(self, model=other.model, words=other.words, descriptors=other.descriptors)
 
     def choosing(
         self, model: ModelChoice | None, words: bool | None, descriptors: Iterable[str] | None
-    ) -> "Settings":
+    ) -> Settings:
         """With what is given, and for each None what it has."""
         if (chosen := choose_model(model, self.model)) != self.model and isinstance(chosen, Card):
             chosen.warn_of_lacks()
@@ -126,7 +126,7 @@ class Settings:
             return bool(scope)
         return not covers(self.exclude + scope.root.exclude, scope.prefix[:-1])
 
-    def with_roots(self, roots: Iterable[Root]) -> "Settings":
+    def with_roots(self, roots: Iterable[Root]) -> Settings:
         """With these as its roots, less any that another covers. A new one has the id 0."""
         roots, kept = list(roots), replace(self, roots=())
         last = max((root.id for root in (*self.roots, *roots)), default=0)

@@ -70,7 +70,7 @@ class VectorFile:
         """If a record fails its checksum, the catalog answers, and the file is made again later."""
         try:
             mapped = self._map() if self._bytes is None else self._bytes
-        except (OSError, ValueError):  # Another process has since written the file afresh.
+        except OSError, ValueError:  # Another process has since written the file afresh.
             records, self.is_damaged = self._records(views)[0], True
         else:
             records = mapped[self.snapshot.record[views]].view(self._layout)[:, 0]
@@ -92,7 +92,7 @@ class VectorFile:
             with (self._derived / f"{self._name}.npz").open("rb") as file, np.load(file) as arrays:
                 snapshot = Snapshot(*(arrays[field.name] for field in fields(Snapshot)))
             size = (self._folder(snapshot) / "vectors.bin").stat().st_size
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, BadZipFile:
             return None
         return snapshot if size >= snapshot.counters[1] * self._layout.itemsize else None
 

@@ -55,7 +55,7 @@ class AnnIndex:
     """When its file was written, as last seen."""
 
     @classmethod
-    def open(cls, source: VectorIndex, progress: OnProgress) -> "AnnIndex":
+    def open(cls, source: VectorIndex, progress: OnProgress) -> AnnIndex:
         """Load it, training and extending it as far as ``source`` needs.
 
         One that is loaded already grows in memory alone, until `save`.
@@ -93,7 +93,7 @@ class AnnIndex:
                 self.covered[batch], self._is_saved = True, False
 
     @classmethod
-    def _train(cls, source: VectorIndex) -> "AnnIndex":
+    def _train(cls, source: VectorIndex) -> AnnIndex:
         views, each, dimensions = source.views, source.vectors_per_item, source.config.dimensions
         sample = source.embed(views[: TRAINING_VECTORS // each])
         components = np.linalg.eigh(sample.T @ sample)[1][:, -dimensions:]
@@ -139,7 +139,7 @@ class AnnIndex:
         self._is_saved, self._modified = True, _modified(self.path)
 
     @classmethod
-    def _load(cls, path: Path) -> "AnnIndex | None":
+    def _load(cls, path: Path) -> AnnIndex | None:
         """None if the files are missing, damaged or not a pair."""
         codes = path.with_suffix(".faiss")
         if not (saved := derived.load(path.with_suffix(".npz"), derived.checksum(codes), *SAVED)):

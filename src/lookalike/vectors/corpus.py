@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, reduce, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from lookalike.store.index import Index
 from lookalike.store.vector_file import VectorFile
 from lookalike.vectors.scaling import Selection
 
-P = ParamSpec("P")
-T = TypeVar("T")
 KEPT_FILTERS = 4
 
 
@@ -41,7 +39,7 @@ class Corpus:
     that is unrelated to their looks, so the first ones are a random sample.
     """
 
-    def __init__(self, index: Index, earlier: "Corpus | None" = None) -> None:
+    def __init__(self, index: Index, earlier: Corpus | None = None) -> None:
         """It takes over the FAISS indexes that an ``earlier`` state has loaded."""
         self.ann_indexes: dict[str, Any] = earlier.ann_indexes if earlier is not None else {}
         self._index, self._catalog = index, index.catalog
@@ -86,7 +84,7 @@ class Corpus:
                 "The index lacks images until an update finishes. Try again after that."
             )
 
-    def where(self, chosen: Filter) -> "Corpus":
+    def where(self, chosen: Filter) -> Corpus:
         """The part of the collection that a filter chooses. Its scores are those of the whole."""
         with self._lock:
             if chosen != EVERYTHING and chosen not in self._parts:
@@ -95,12 +93,12 @@ class Corpus:
                 self._parts[chosen] = self._part(chosen)
             return self._parts.get(chosen, self)
 
-    def only(self, items: Array) -> "Corpus":
+    def only(self, items: Array) -> Corpus:
         part = self._part(self.filter)
         part._views = self._views[np.isin(self.items_of(self._views), items, kind="table")]
         return part
 
-    def adding(self, card: Card) -> "Corpus":
+    def adding(self, card: Card) -> Corpus:
         """With the features of one of the index's `added`, and only the items that have them."""
         if card not in self._memo:
             if self is self.whole:
@@ -116,7 +114,7 @@ class Corpus:
             self._memo[card] = part
         return self._memo[card]
 
-    def _part(self, chosen: Filter) -> "Corpus":
+    def _part(self, chosen: Filter) -> Corpus:
         part = copy.copy(self)
         for name in "_views", "_contents", "items", "views", "video_items", "_has":
             vars(part).pop(name, None)
@@ -159,9 +157,7 @@ class Corpus:
 
     @cached_property
     def views(self) -> Array:
-        if len(
-            tiles := self._views[self.items_of(self._views) != self._views] if self.tile else []
-        ):
+        if self.tile and len(tiles := self._views[self.items_of(self._views) != self._views]):
             return np.random.default_rng(0).permutation(np.concatenate([self.items, tiles]))
         return self.items
 
@@ -313,7 +309,9 @@ def spellings(path: Path) -> list[Path]:
     return [Path(os.path.normpath(path)), Path(os.path.realpath(path.parent), path.name)]
 
 
-def per_corpus(make: Callable[Concatenate[Corpus, P], T]) -> Callable[Concatenate[Corpus, P], T]:
+def per_corpus[**P, T](
+    make: Callable[Concatenate[Corpus, P], T],
+) -> Callable[Concatenate[Corpus, P], T]:
     """Like `functools.cache`, but each result is freed with its corpus."""
 
     @wraps(make)

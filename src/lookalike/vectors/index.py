@@ -26,7 +26,7 @@ class AnnConfig:
 
     path: Path
     dimensions: int
-    loaded: "dict[str, AnnIndex]" = field(default_factory=dict)
+    loaded: dict[str, AnnIndex] = field(default_factory=dict)
     """By name, those that earlier states of the collection have loaded."""
 
 
@@ -38,12 +38,12 @@ class VectorIndex:
     vectors_per_item: int
     dimensions: int
     config: AnnConfig
-    whole: "VectorIndex | None" = None
+    whole: VectorIndex | None = None
     """For a part of the collection, the index of all of it, whose FAISS index it shares."""
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
-    _ann: "AnnIndex | None" = field(default=None, init=False)
+    _ann: AnnIndex | None = field(default=None, init=False)
 
-    def among(self, views: Array) -> "VectorIndex":
+    def among(self, views: Array) -> VectorIndex:
         return replace(self, views=views, whole=self)
 
     @property
@@ -93,7 +93,7 @@ class VectorIndex:
         views = self.views if self.is_exact else self.ann().missing(self.views)
         return views, self.vectors(views)
 
-    def ann(self, progress: OnProgress = ignore) -> "AnnIndex":
+    def ann(self, progress: OnProgress = ignore) -> AnnIndex:
         """The FAISS index, brought up to date."""
         if self.whole:
             return self.whole.ann()

@@ -39,7 +39,7 @@ class KnnGraph:
     """Shape ``(rows, NEIGHBORS)``, the nearest first."""
 
     @classmethod
-    def empty(cls) -> "KnnGraph":
+    def empty(cls) -> KnnGraph:
         return cls(np.zeros(0, int), np.zeros((0, 1), int), np.zeros((0, NEIGHBORS), np.int64))
 
     def neighbors(self, rows: Array) -> Array:
@@ -51,7 +51,7 @@ class KnnGraph:
         """With `neighbors`, and -1 for those that are missing."""
         return ((self.keys[rows] >> 32).astype(np.float32) / LENGTH**2).clip(-1, 1)
 
-    def extended(self, ids: Array, codes: Array, progress: OnProgress) -> "KnnGraph":
+    def extended(self, ids: Array, codes: Array, progress: OnProgress) -> KnnGraph:
         """The graph of these rows. Only pairs that this graph has not compared are compared.
 
         Rows that both graphs have must have kept their codes and their order.

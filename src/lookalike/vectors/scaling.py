@@ -38,7 +38,7 @@ class Selection:
     spans: list[Span]
 
     @classmethod
-    def of(cls, descriptors: list[Descriptor], by: str, *, leaves: bool) -> "Selection":
+    def of(cls, descriptors: list[Descriptor], by: str, *, leaves: bool) -> Selection:
         if lacking := unserved(descriptors, by, leaves=leaves):
             raise UsageError(refusal(descriptors, lacking[0]))
         names, spans, end = terms(by), [], 0
@@ -101,7 +101,7 @@ class FeatureScaler:
         pooling: float = 0,
         power: float = 1,
         keeps_prior: Callable[[FeatureGroup], bool] = lambda _: False,
-    ) -> "FeatureScaler":
+    ) -> FeatureScaler:
         """From gathered ``values``, or without them from the groups' priors alone.
 
         The priors count as ``prior`` rows, and ``keeps_prior`` picks groups whose variance is not
@@ -124,7 +124,7 @@ class FeatureScaler:
         shares = selection.per_column(s.weight**power / total / s.group.length for s in selection)
         return cls(selection, mean, np.sqrt(shares / variance))
 
-    def whitened(self, matrix: Array) -> "FeatureScaler":
+    def whitened(self, matrix: Array) -> FeatureScaler:
         return replace(self, mixing=matrix.astype(np.float32))
 
     @property

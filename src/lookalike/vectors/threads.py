@@ -3,20 +3,16 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from lookalike.progress import OnProgress, Progress
 from lookalike.system import default_workers
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 _libraries = cache(ThreadpoolController)
 
 
-def on_all_cores(
+def on_all_cores[T, U](
     stage: str, work: Callable[[T], U], tasks: Sequence[T], progress: OnProgress, weight: int = 1
 ) -> list[U]:
     """``work`` on each task, in order. Progress counts ``weight`` for each."""

@@ -8,7 +8,7 @@ from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
 from pydantic import Field, create_model
@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, Response
 from lookalike.images.files import printable
 from lookalike.results import Entry, Group, Result, Row, table, to_csv
 
-Format: TypeAlias = Annotated[Literal["json", "csv", "paths"], Query(alias="format")]
+type Format = Annotated[Literal["json", "csv", "paths"], Query(alias="format")]
 ExactPath = Annotated[str, Field(description="A byte that is not UTF-8 is a lone surrogate.")]
 
 

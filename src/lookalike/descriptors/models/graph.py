@@ -29,10 +29,10 @@ class Linear(NamedTuple):
     weight: Array
     bias: Array
 
-    def scaled(self, gain: Array) -> "Linear":
+    def scaled(self, gain: Array) -> Linear:
         return Linear(self.name, self.weight * gain, self.bias * gain)
 
-    def centered(self) -> "Linear":
+    def centered(self) -> Linear:
         """Each token that it gives has a mean of zero."""
         weight = self.weight - self.weight.mean(axis=1, keepdims=True)
         return Linear(self.name, weight, self.bias - self.bias.mean())

@@ -64,12 +64,12 @@ def statistics(normalize: str) -> Array:
             for part in NORMALIZATIONS.get(normalize, normalize).split("/")
         )
         if (
-            np.isfinite([mean, deviation]).all()
+            np.isfinite(np.stack([mean, deviation])).all()
             and (deviation > 0).all()
             and (abs(mean) <= 1).all()
         ):
             return np.array([mean, deviation], np.float32)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         pass
     raise UsageError(
         f"normalize must be one of {', '.join(NORMALIZATIONS)}, or MEAN/STD for levels "

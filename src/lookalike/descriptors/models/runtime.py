@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from lookalike.errors import DamagedError, LookalikeError, is_out_of_memory
 from lookalike.images.picture import resize
 from lookalike.system import cache_folder, lock
 
-T = TypeVar("T")
 IMAGE, TEXT, FLOAT = "image-2", "text-2", "float-2"
 """The graphs' names in the cache. New names bring a faster graph to those who have an older one."""
 
@@ -35,7 +34,7 @@ class OnnxModel:
         if self.remote:
             try:
                 return np.array([self.remote(self.patches(pixels)) for pixels in batch])
-            except (OSError, EOFError):
+            except OSError, EOFError:
                 self.remote = None
         run = self._image_tower.run
         return np.array([run(None, {"input": self.patches(each)[None]})[0][0] for each in batch])
@@ -55,7 +54,7 @@ class OnnxModel:
     def _image_tower(self) -> Any:
         return self._load(f"{IMAGE}.onnx", _open_session)
 
-    def _load(self, name: str, load: Callable[[Path], T]) -> T:
+    def _load[T](self, name: str, load: Callable[[Path], T]) -> T:
         """If the file is missing or damaged, one process builds the folder for all."""
         path = self._folder / name
         try:
