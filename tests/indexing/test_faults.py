@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -97,7 +98,8 @@ def test_fifty_kills_end_like_an_undisturbed_run(lookalike, data, tmp_path):
         before = Collection(folder, index=index).status().images
         with start(lookalike, "index", folder, "--model", "none", "--index", index) as process:
             time.sleep(dice.uniform(0.15, 1) * duration)
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # It may have finished.
+                process.kill()
         shaken = Collection(folder, index=index, model="none")
         assert shaken.status().images >= before
         halfway += 0 < shaken.status().images < 800
