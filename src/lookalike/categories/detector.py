@@ -29,6 +29,7 @@ FOLDS, CHUNK = 4, 4096
 # Proposals that overlap by the first IoU are averaged, and by the second are one instance.
 VOTING_IOU, SAME_IOU = 0.5, 0.2
 # A box with this share of its area in a better one, or the reverse, is the same instance too.
+# So is one whose centre lies in a better one.
 SAME_COVER = 0.5
 
 _STEPS = np.arange(GRID) / GRID
@@ -133,7 +134,9 @@ def merge_proposals(scores: Array, edges: Array, least: float) -> Iterator[tuple
         box = votes @ edges / votes.sum()
         shared, own, others = _shared(box, boxes), _areas(box), _areas(boxes)
         limit = np.minimum(SAME_IOU * (own + others - shared), SAME_COVER * np.minimum(own, others))
-        if (shared < limit).all():
+        centre = (box[:2] + box[2:]) / 2
+        holds_centre = ((boxes[:, :2] < centre) & (centre < boxes[:, 2:])).all(axis=1)
+        if (shared < limit).all() and not holds_centre.any():
             boxes = np.vstack([boxes, box])
             yield float(scores[row]), box
 

@@ -151,7 +151,7 @@ class Database:
         if not is_writable(path.parent):  # SQLite cannot create a log's index there.
             options = "?mode=ro" if os.path.exists(f"{path}-wal") else "?immutable=1"
         connection = self._session.connection = sqlite3.connect(
-            _uri(path) + options, BUSY_SECONDS, isolation_level=None, uri=True
+            _uri(path) + options, timeout=BUSY_SECONDS, isolation_level=None, uri=True
         )
         try:
             make_private(path)
