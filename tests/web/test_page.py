@@ -180,6 +180,7 @@ def test_the_keyboard_alone_searches_marks_and_saves(visit, photos):
     keys, focused = tab.page.keyboard, tab.page.locator(":focus")
 
     def tab_to(target):
+        target.first.wait_for()  # In Firefox, a Tab past the last control leaves the page.
         for _ in range(30):
             if target.and_(focused).count():
                 return
