@@ -33,7 +33,7 @@ test-wine:
 	    | bash -s .venv/wine --constraint constraints.txt "$(CURDIR)[dev]"
 	rm -rf .venv/wine/prefix/drive_c/t
 	HF_HUB_CACHE="Z:$${HF_HUB_CACHE:-$${HF_HOME:-$$HOME/.cache/huggingface}/hub}" \
-	    .venv/wine/python -m pytest --basetemp=C:/t $(ONLY)
+	    STEPS=100 KILLS=12 .venv/wine/python -m pytest --basetemp=C:/t $(ONLY)
 
 benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks $(ONLY)
