@@ -85,7 +85,7 @@ def _openers() -> Iterator[Callable[[Path], Any]]:
         return session
 
     if CUDA in onnxruntime.get_available_providers():
-        getattr(onnxruntime, "preload_dlls", lambda: None)()  # Those that pip installed.
+        onnxruntime.preload_dlls()  # Those that pip installed.
         yield lambda graph: opened(graph, CUDA, session_options(), providers=[CUDA])
     if find_spec(PLUGIN):
         import onnxruntime_ep_webgpu as plugin
