@@ -6,6 +6,7 @@ WANG_FOLDER has a subfolder of 100 images for each class. The paper does not nam
 so this takes dinosaurs, flowers and the first six others.
 """
 
+import shutil
 import sys
 import tempfile
 import time
@@ -28,11 +29,10 @@ SPLITS = 5
 HUES = 8
 
 
-def linked(classes: list[Path], folder: Path) -> Collection:
+def copied(classes: list[Path], folder: Path) -> Collection:
     """A collection of these classes alone, with the paper's descriptors."""
-    (folder / "images").mkdir(parents=True)
     for source in classes:
-        (folder / "images" / source.name).symlink_to(source.resolve())
+        shutil.copytree(source, folder / "images" / source.name, copy_function=shutil.copyfile)
     return indexed(folder)
 
 
@@ -244,7 +244,7 @@ def main(wang: Path, output: Path = Path("paper")) -> None:
     classes = sorted(sorted(folders, key=lambda path: path.name not in PICTURED)[:8])
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        collection = linked(classes, Path(scratch) / "eight")
+        collection = copied(classes, Path(scratch) / "eight")
         draw_descriptors([members(collection, name)[0] for name in PICTURED], output)
         run_protocol(collection, output)
         draw_results(collection, [path.name for path in classes], output)

@@ -52,7 +52,11 @@ def absolute(path: PathLike) -> Path:
         raise UsageError(f"Expected a path; got {path!r:.80}.")
     if WINDOWS:  # With this prefix a folder would have a second name, in which / is a letter.
         text = re.sub(r"^\\\\\?\\(?=\w:)", "", text.replace("\\\\?\\UNC\\", "\\\\"))
-    return Path(text if os.path.lexists(text) else os.path.expanduser(text)).absolute()
+    if text.startswith("~") and not os.path.lexists(text):
+        # Windows would make up a home for any name.
+        is_user = (head := Path(text).parts[0]) == "~" or os.path.isdir(os.path.expanduser(head))
+        text = os.path.expanduser(text) if is_user else text
+    return Path(text).absolute()
 
 
 def any_length(path: PathLike) -> str:
