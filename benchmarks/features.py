@@ -4,12 +4,14 @@ Nothing was tuned on either collection: about 100 wallpapers, and 4,000 drawings
 Each figure is the peer's time over ours, as whole processes.
 """
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any, NamedTuple
 
 import httpx
@@ -191,7 +193,10 @@ def exploring(bench: Bench) -> Iterator[Figure]:
         forget(photos)
         return clock()
 
-    cleaning = seconds(partial(planted.peer, planted.CLEANVISION, photos.folder))
+    try:
+        cleaning = seconds(partial(planted.peer, planted.CLEANVISION, photos.folder))
+    except CalledProcessError:  # cleanvision 0.3.7 crashes on some of these images.
+        cleaning = math.nan
     for words, call, path, peer in (
         (["clusters"], photos.clusters, "clusters", bench.usual(usual.clusters)),
         (["sample", 20], partial(photos.sample, 20), "sample?count=20", bench.usual(usual.sample)),
