@@ -207,7 +207,7 @@ class LabelStore:
         """Take a backup's labels and dismissed pairs in place of these, which are backed up."""
         with TemporaryDirectory(prefix="lookalike-") as folder:
             # A copy, since opening an older format migrates it.
-            saved = Database(shutil.copyfile(backup, Path(folder, backup.name)), migrations.LABELS)
+            saved = Database(shutil.copyfile(backup, Path(folder, "copy")), migrations.LABELS)
             if not _holds_labels(saved.path):
                 raise UsageError(f"{backup} is not a sound copy of labels.sqlite. Nothing changed.")
             saved.rows("PRAGMA journal_mode = DELETE")
